@@ -1,0 +1,66 @@
+# The graph's operations, each named after its opcode. `value` computes it on numbers. `partials`
+# gives one partial derivative for each argument, from the arguments and the node's own value.
+# An operation that picks one argument has `picks` instead, which picks among their derivatives:
+# multiplying by 0 would let in a NaN from the argument that was not picked.
+
+# `partial`, or 0 where `x` is 0 and the partial would be infinite. An infinite partial times a
+# derivative of 0 is NaN, as in sqrt(pmax(x, 0)).
+unless_zero <- function(x, partial) {
+  if (sign_of(x) == 2) partial else node(if_less(0, abs(x), partial, 0))
+}
+
+operations <- list(
+  add = list(value = `+`, partials = function(x, y, value) list(1, 1)),
+  mul = list(value = `*`, partials = function(x, y, value) list(y, x)),
+  div = list(value = `/`, partials = function(x, y, value) node(list(1 / y, -value * (1 / y)))),
+  pow = list(value = `^`, partials = function(x, y, value) {
+    node(list(unless_zero(x, y * value / x), unless_zero(x, value * log(x))))
+  }),
+  sqrt = list(value = sqrt, partials = function(x, value) list(unless_zero(x, node(0.5 / value)))),
+  abs = list(value = abs, partials = function(x, value) list(if_less(x, 0, -1, 1))),
+  exp = list(value = exp, partials = function(x, value) list(value)),
+  expm1 = list(value = expm1, partials = function(x, value) node(list(value + 1))),
+  log = list(value = log, partials = function(x, value) node(list(1 / x))),
+  log1p = list(value = log1p, partials = function(x, value) node(list(1 / (1 + x)))),
+  sin = list(value = sin, partials = function(x, value) node(list(cos(x)))),
+  cos = list(value = cos, partials = function(x, value) node(list(-sin(x)))),
+  tanh = list(value = tanh, partials = function(x, value) node(list(1 - value * value))),
+  plogis = list(
+    value = function(x) stats::plogis(x),
+    partials = function(x, value) node(list(value * plogis(-x)))
+  ),
+  pnorm = list(
+    value = function(x) stats::pnorm(x),
+    partials = function(x, value) node(list(dnorm(x)))
+  ),
+  qnorm = list(
+    value = function(x) stats::qnorm(x),
+    partials = function(x, value) node(list(1 / dnorm(value)))
+  ),
+  gamma = list(value = gamma, partials = function(x, value) node(list(value * digamma(x)))),
+  lgamma = list(value = lgamma, partials = function(x, value) node(list(digamma(x)))),
+  digamma = list(value = digamma, partials = function(x, value) node(list(trigamma(x)))),
+  trigamma = list(value = trigamma),
+  less = list(value = `<`, partials = function(x, y, value) list(0, 0)),
+  equal = list(value = `==`, partials = function(x, y, value) list(0, 0)),
+  uniform = list(partials = function(key, counter, value) list(0, 0)),
+  min = list(value = min, picks = function(x, d) if_less(x[[2]], x[[1]], d[[2]], d[[1]])),
+  max = list(value = max, picks = function(x, d) if_less(x[[1]], x[[2]], d[[2]], d[[1]])),
+  select = list(
+    value = function(test, yes, no) ifelse(test != 0, yes, no),
+    picks = function(x, d) apply_op("select", list(x[[1]], d[[2]], d[[3]]))
+  ),
+  if_less = list(
+    value = function(a, b, yes, no) if (isTRUE(a < b)) yes else no,
+    picks = function(x, d) if_less(x[[1]], x[[2]], d[[3]], d[[4]])
+  )
+)
+
+# ifelse(a < b, yes, no) for pieces that join up, or whose join needs no derivative. The search for
+# discontinuities looks at `less` nodes and passes over these.
+if_less <- function(a, b, yes, no) apply_op("if_less", list(a, b, yes, no))
+
+# (exp(x) - 1) / x, with its limit at 0.
+exprel <- function(x) {
+  node(if_less(abs(x), 1e-3, 1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x / 120))), expm1(x) / x))
+}

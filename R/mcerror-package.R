@@ -1,0 +1,24 @@
+#' @keywords internal
+#' @section Options:
+#' * `mcerror.threads`: the number of threads when a call gives none. By default, every core.
+#' * `mcerror.instruction_set`: `"avx512"`, `"avx2"` or `"baseline"`. By default, the fastest that
+#'   the processor has. Results agree across the sets to rounding.
+#' @importFrom Rcpp loadModule
+#' @importFrom RcppParallel RcppParallelLibs
+#' @importFrom rlang %||%
+#' @useDynLib mcerror, .registration = TRUE
+"_PACKAGE"
+
+# What the package holds between calls: the graph being built, compiled programs, the engine's
+# description, and the process that loaded it.
+the <- new.env(parent = emptyenv())
+
+# Stamped on each model and fit, for the releases that will reopen them.
+format_version <- 1L
+
+.onLoad <- function(libname, pkgname) { # nolint: object_name_linter.
+  the$engine <- cpp_describe_engine()
+  the$cores <- RcppParallel::defaultNumThreads()
+  the$process <- Sys.getpid()
+  the$compiled <- list()
+}

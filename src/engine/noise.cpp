@@ -1,0 +1,139 @@
+#include "engine/noise.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <queue>
+#include <tuple>
+#include <utility>
+
+#include "random/sobol.h"
+
+namespace mcerror {
+namespace {
+
+constexpr int kMostKnots = 32;
+
+// Halves the longest gap each time, so that the first coordinates carry most of the variance.
+std::vector<NoisePlan::Knot> place_knots(const std::vector<double>& times, int count) {
+  const int last = static_cast<int>(times.size()) - 1;
+  std::vector<NoisePlan::Knot> knots = {{0, 0, 0, 0, 0}, {last, 0, 0, 0, std::sqrt(times[last])}};
+  std::priority_queue<std::tuple<double, int, int>> gaps;
+  const auto offer = [&](int left, int right) {
+    const int from = knots[left].middle;
+    const int to = knots[right].middle;
+    if (to - from > 1) gaps.emplace(times[to] - times[from], left, right);
+  };
+  offer(0, 1);
+  while (!gaps.empty() && static_cast<int>(knots.size()) <= count) {
+    const auto [length, left, right] = gaps.top();
+    gaps.pop();
+    const double start = times[knots[left].middle];
+    const auto middle =
+        std::lower_bound(times.begin() + knots[left].middle + 1,
+                         times.begin() + knots[right].middle - 1, start + length * (0.5 - 1e-9));
+    const double share = (*middle - start) / length;
+    knots.push_back({static_cast<int>(middle - times.begin()), left, right, share,
+                     std::sqrt(length * share * (1 - share))});
+    offer(left, static_cast<int>(knots.size()) - 1);
+    offer(static_cast<int>(knots.size()) - 1, right);
+  }
+  return knots;
+}
+
+}  // namespace
+
+NoisePlan::NoisePlan(std::vector<double> step_lengths, int motion_count, bool sobol,
+                     std::uint64_t key)
+    : steps(std::move(step_lengths)), motions(motion_count), seed(derive_seed(key, 0)) {
+  if (!sobol || steps.empty() || motions == 0 || motions > kSobolDimensions) return;
+  times.resize(steps.size() + 1);
+  std::partial_sum(steps.begin(), steps.end(), times.begin() + 1);
+  knots = place_knots(times, std::min(kMostKnots, kSobolDimensions / motions));
+  by_time.resize(knots.size());
+  std::iota(by_time.begin(), by_time.end(), 0);
+  std::sort(by_time.begin(), by_time.end(),
+            [&](int a, int b) { return knots[a].middle < knots[b].middle; });
+  scrambles.resize(std::size_t{kSobolDimensions} * kGroups);
+  for (std::size_t k = 0; k < scrambles.size(); ++k) {
+    scrambles[k] = static_cast<std::uint32_t>(derive_seed(derive_seed(key, 1), k));
+  }
+}
+
+Noise::Noise(const Kernels& kernels, const NoisePlan& plan)
+    : kernels_(kernels),
+      plan_(plan),
+      knots_(plan.knots.size() * plan.motions),
+      remaining_(plan.motions) {}
+
+double* Noise::knot_values(int knot, int motion) {
+  return knots_[knot * plan_.motions + motion].lanes.data();
+}
+
+void Noise::start(std::int64_t first, int lanes, Register& keys) {
+  stream_ = Stream(derive_seed(plan_.seed, first / kLanes));
+  lanes_ = lanes;
+  step_ = 0;
+  segment_ = 0;
+  kernels_.keys(stream_, keys.lanes.data(), lanes);
+  draw_knots(first);
+}
+
+void Noise::draw_knots(std::int64_t first) {
+  std::array<std::uint32_t, kLanes / kGroups> points{};
+  int dimension = 0;
+  for (int k = 1; k < static_cast<int>(plan_.knots.size()); ++k) {
+    const NoisePlan::Knot& knot = plan_.knots[k];
+    for (int motion = 0; motion < plan_.motions; ++motion, ++dimension) {
+      for (std::size_t i = 0; i < points.size(); ++i) {
+        points[i] = reversed_sobol(dimension, static_cast<std::uint32_t>(first / kGroups + i));
+      }
+      double* out = knot_values(k, motion);
+      kernels_.sobol_normals(points.data(), &plan_.scrambles[std::size_t{kGroups} * dimension], out,
+                             lanes_);
+      kernels_.combine(knot.sd, out, knot.right_share, knot_values(knot.right, motion), out,
+                       lanes_);
+      kernels_.combine(1, out, 1 - knot.right_share, knot_values(knot.left, motion), out, lanes_);
+    }
+  }
+}
+
+void Noise::draw_step(int motion, double* out) {
+  const double length = plan_.steps[step_];
+  if (plan_.knots.empty()) {
+    kernels_.normals(stream_, std::sqrt(length), out, lanes_);
+    return;
+  }
+  const int from = plan_.by_time[segment_];
+  const int to = plan_.by_time[segment_ + 1];
+  const int end = plan_.knots[to].middle;
+  const bool is_last = step_ + 1 == end;
+  double* remaining = remaining_[motion].lanes.data();
+  if (step_ == plan_.knots[from].middle) {
+    kernels_.combine(1, knot_values(to, motion), -1, knot_values(from, motion), remaining, lanes_);
+  }
+  if (is_last) {
+    std::copy_n(remaining, lanes_, out);
+    return;
+  }
+  const double share = std::min(length / (plan_.times[end] - plan_.times[step_]), 1.0);
+  kernels_.normals(stream_, std::sqrt(length * (1 - share)), out, lanes_);
+  kernels_.combine(1, out, share, remaining, out, lanes_);
+  kernels_.combine(1, remaining, -1, out, remaining, lanes_);
+}
+
+void Noise::advance(int span, Register* increments) {
+  for (int k = 0; k < span; ++k) {
+    for (int motion = 0; motion < plan_.motions; ++motion) {
+      double* total = increments[motion].lanes.data();
+      draw_step(motion, k == 0 ? total : spare_.lanes.data());
+      if (k > 0) kernels_.combine(1, total, 1, spare_.lanes.data(), total, lanes_);
+    }
+    ++step_;
+    if (!plan_.knots.empty() && step_ == plan_.knots[plan_.by_time[segment_ + 1]].middle) {
+      ++segment_;
+    }
+  }
+}
+
+}  // namespace mcerror

@@ -1,0 +1,62 @@
+// The Brownian increments of a block of paths, step by step.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "random/stream.h"
+#include "vm/kernels.h"
+
+namespace mcerror {
+
+// What all blocks share. With Sobol sampling, a Brownian bridge fixes each motion at a few knots
+// from the leading Sobol coordinates, and pseudo-random numbers fill in the steps between them.
+struct NoisePlan {
+  // The motion at step `middle` is drawn given its values at the knots `left` and `right`.
+  struct Knot {
+    int middle;
+    int left;
+    int right;
+    double right_share;
+    double sd;
+  };
+
+  NoisePlan(std::vector<double> step_lengths, int motion_count, bool sobol, std::uint64_t key);
+
+  std::vector<double> steps;
+  int motions;
+  std::uint64_t seed;
+  std::vector<Knot> knots;               // in the order drawn; knot 0 is the start
+  std::vector<int> by_time;              // the knots' numbers, in time order
+  std::vector<double> times;             // at the start of each step, and the end
+  std::vector<std::uint32_t> scrambles;  // kGroups for each Sobol dimension
+};
+
+class Noise {
+ public:
+  Noise(const Kernels& kernels, const NoisePlan& plan);
+
+  // Starts the block whose first path is `first`, and gives each path a key for its other draws.
+  void start(std::int64_t first, int lanes, Register& keys);
+
+  // Writes each motion's increment over the next `span` steps. A coarse grid that takes several
+  // steps at once therefore follows the same motions as the fine one.
+  void advance(int span, Register* increments);
+
+ private:
+  double* knot_values(int knot, int motion);
+  void draw_knots(std::int64_t first);
+  void draw_step(int motion, double* out);
+
+  const Kernels& kernels_;
+  const NoisePlan& plan_;
+  Stream stream_{0};
+  int lanes_ = 0;
+  int step_ = 0;
+  int segment_ = 0;
+  std::vector<Register> knots_;
+  std::vector<Register> remaining_;  // each motion's way to its next knot
+  Register spare_{};
+};
+
+}  // namespace mcerror

@@ -1,0 +1,89 @@
+#include "engine/paths.h"
+
+#include <algorithm>
+
+#include "engine/blocks.h"
+#include "engine/noise.h"
+
+namespace mcerror {
+namespace {
+
+struct Scratch {
+  std::vector<Register> registers;
+  std::vector<double> slots;
+  Noise noise;
+};
+
+// Returns about how many instructions a block runs.
+std::int64_t validate_job(const Stage& stage, const PathJob& job) {
+  require(stage.inputs >= 1, "paths with no key");
+  require(job.first >= 0 && job.first % kLanes == 0 && job.paths > 0, "a bad range of paths");
+  require(!job.schedule.empty() && job.schedule.front().section == 0, "a schedule with no start");
+  for (const double step : job.steps) require(step > 0, "a step that is not positive");
+  std::int64_t steps = 0;
+  std::int64_t cost = 0;
+  for (const Action& action : job.schedule) {
+    require(action.section >= 0 && action.section < static_cast<int>(stage.sections.size()),
+            "an unknown section");
+    require(action.row >= 0 && action.row < job.times.rows, "a row out of range");
+    require(action.span >= 0, "a negative span");
+    steps += action.span;
+    cost += static_cast<std::int64_t>(stage.sections[action.section].size()) + action.span;
+  }
+  require(steps <= static_cast<std::int64_t>(job.steps.size()), "a schedule longer than its grid");
+  return cost;
+}
+
+}  // namespace
+
+std::size_t emitted(const Program& program, const PathJob& job) {
+  return program.paths.outputs.size() * std::count_if(job.schedule.begin(), job.schedule.end(),
+                                                      [](const Action& a) { return a.emits; });
+}
+
+std::vector<Moments> run_paths(const Context& context, const Program& program,
+                               const double* parameters, const PathJob& job, double* kept) {
+  const Stage& stage = program.paths;
+  const std::int64_t cost = validate_job(stage, job);
+  std::vector<double> slots = run_setup(context.kernels, program, parameters);
+  const std::size_t first_timed = slots.size();
+  const std::size_t timed = program.rows.outputs.size();
+  std::vector<double> table(timed * job.times.rows);
+  run_rows(context, program, slots, job.times, table.data());
+  slots.resize(first_timed + timed);
+  const NoisePlan plan(job.steps, stage.inputs - 1, job.sobol, job.seed);
+
+  const auto block = [&](Scratch& scratch, std::int64_t first, int used,
+                         std::vector<Moments>& moments) {
+    const int lanes = whole_groups(used);
+    Register* registers = scratch.registers.data();
+    scratch.noise.start(job.first + first, lanes, registers[0]);
+    int row = -1;
+    std::size_t column = 0;
+    for (const Action& action : job.schedule) {
+      if (action.row != row) {
+        row = action.row;
+        for (std::size_t k = 0; k < timed; ++k) {
+          scratch.slots[first_timed + k] = table[k * job.times.rows + row];
+        }
+      }
+      scratch.noise.advance(action.span, registers + 1);
+      context.kernels.run(stage.sections[action.section], registers, scratch.slots.data(), lanes);
+      if (!action.emits) continue;
+      for (const int output : stage.outputs) {
+        if (kept == nullptr) {
+          moments[column].add(context.kernels, registers[output], used);
+        } else {
+          std::copy_n(registers[output].lanes.begin(), used, kept + column * job.paths + first);
+        }
+        ++column;
+      }
+    }
+  };
+  const Scratch prototype{std::vector<Register>(stage.registers), slots,
+                          Noise(context.kernels, plan)};
+  return run_blocks(context, job.paths, cost, kept == nullptr ? emitted(program, job) : 0,
+                    prototype, block);
+}
+
+}  // namespace mcerror

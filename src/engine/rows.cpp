@@ -1,0 +1,47 @@
+#include "engine/rows.h"
+
+#include <algorithm>
+
+#include "engine/blocks.h"
+
+namespace mcerror {
+
+std::vector<double> run_setup(const Kernels& kernels, const Program& program,
+                              const double* parameters) {
+  std::vector<double> slots = program.literals;
+  slots.insert(slots.end(), parameters, parameters + program.parameters);
+  std::vector<Register> registers(program.setup.registers);
+  kernels.run(program.setup.sections.front(), registers.data(), slots.data(), kGroups);
+  for (const int output : program.setup.outputs) slots.push_back(registers[output].lanes[0]);
+  return slots;
+}
+
+std::vector<Moments> run_rows(const Context& context, const Program& program,
+                              const std::vector<double>& slots, const Table& table, double* kept) {
+  const Stage& stage = program.rows;
+  require(static_cast<int>(table.columns.size()) == stage.inputs, "the wrong number of columns");
+  const Code& code = stage.sections.front();
+  const auto block = [&](std::vector<Register>& registers, std::int64_t first, int used,
+                         std::vector<Moments>& moments) {
+    const int lanes = whole_groups(used);
+    for (int k = 0; k < stage.inputs; ++k) {
+      double* input = registers[k].lanes.data();
+      std::copy_n(table.columns[k] + first, used, input);
+      std::fill(input + used, input + lanes, input[0]);
+    }
+    context.kernels.run(code, registers.data(), slots.data(), lanes);
+    for (std::size_t k = 0; k < stage.outputs.size(); ++k) {
+      Register& output = registers[stage.outputs[k]];
+      if (kept == nullptr) {
+        moments[k].add(context.kernels, output, used);
+      } else {
+        std::copy_n(output.lanes.begin(), used, kept + k * table.rows + first);
+      }
+    }
+  };
+  return run_blocks(context, table.rows, static_cast<std::int64_t>(code.size()),
+                    kept == nullptr ? stage.outputs.size() : 0,
+                    std::vector<Register>(stage.registers), block);
+}
+
+}  // namespace mcerror

@@ -1,0 +1,53 @@
+// The vector routines of one instruction set, and the choice among the sets at run time.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "random/stream.h"
+#include "vm/program.h"
+
+// MinGW's GCC misaligns wide vectors on the stack (GCC bug 54412), so Windows has the baseline.
+#if defined(__x86_64__) && !defined(_WIN32)
+#define MCERROR_X86 1
+#endif
+
+namespace mcerror {
+
+// Lanes in a block of paths or rows, and so in a register.
+constexpr int kLanes = 256;
+// Path i belongs to group i % kGroups. Groups are independent under every kind of sampling.
+// Every count of lanes given to a kernel is a multiple of this.
+constexpr int kGroups = 32;
+
+struct alignas(64) Register {
+  std::array<double, kLanes> lanes;
+};
+
+struct Kernels {
+  const char* name;
+  void (*run)(const Code& code, Register* registers, const double* slots, int lanes);
+  // Adds values[i] - shift to sums[i % kGroups], and its square to squares[i % kGroups].
+  void (*accumulate)(const double* values, double shift, double* sums, double* squares, int lanes);
+  // out = a x + b y
+  void (*combine)(double a, const double* x, double b, const double* y, double* out, int lanes);
+  void (*keys)(Stream& stream, double* out, int lanes);
+  void (*normals)(Stream& stream, double sd, double* out, int lanes);
+  void (*sobol_normals)(const std::uint32_t* reversed, const std::uint32_t* seeds, double* out,
+                        int lanes);
+};
+
+extern const Kernels kBaselineKernels;
+extern const Kernels kAvx2Kernels;
+extern const Kernels kAvx512Kernels;
+
+// The instruction sets that this processor runs, fastest first.
+std::vector<const Kernels*> supported_kernels();
+
+// Throws std::invalid_argument if this processor lacks the set.
+const Kernels& find_kernels(const std::string& name);
+
+constexpr int whole_groups(int lanes) { return (lanes + kGroups - 1) / kGroups * kGroups; }
+
+}  // namespace mcerror

@@ -1,0 +1,58 @@
+#include "vm/program.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+namespace mcerror {
+namespace {
+
+// Marks in `written` the registers that `code` writes.
+void validate_code(const Code& code, int slots, std::vector<bool>& written) {
+  const int registers = static_cast<int>(written.size());
+  for (const Instruction& instruction : code) {
+    const int op = static_cast<int>(instruction.op);
+    require(op >= 0 && op < static_cast<int>(kOps.size()), "an unknown opcode");
+    for (int k = 0; k < kOps[op].operands; ++k) {
+      const int operand = instruction.operands[k];
+      require(operand >= -slots && operand < registers, "an operand out of range");
+      require(operand < 0 || written[operand], "a register read before it is written");
+    }
+    require(instruction.target >= 0 && instruction.target < registers, "a target out of range");
+    written[instruction.target] = true;
+  }
+}
+
+void validate_stage(const Stage& stage, int slots) {
+  require(stage.registers >= 0 && stage.registers <= kMaxRegisters, "too many registers");
+  require(stage.inputs >= 0 && stage.inputs <= stage.registers, "more inputs than registers");
+  require(!stage.sections.empty(), "a stage with no section");
+  std::vector<bool> carried(stage.registers, false);
+  std::fill_n(carried.begin(), stage.inputs, true);
+  validate_code(stage.sections.front(), slots, carried);
+  for (const Code& code : stage.sections) {
+    std::vector<bool> written = carried;
+    validate_code(code, slots, written);
+  }
+  for (const int output : stage.outputs) {
+    require(output >= 0 && output < stage.registers && carried[output], "an unwritten output");
+  }
+}
+
+}  // namespace
+
+void require(bool holds, const char* fault) {
+  if (!holds) throw std::invalid_argument(std::string("Malformed program: ") + fault + ".");
+}
+
+void validate(const Program& program) {
+  require(program.parameters >= 0 && program.parameters <= kMaxRegisters, "too many parameters");
+  require(program.setup.inputs == 0, "a setup with inputs");
+  int slots = static_cast<int>(program.literals.size()) + program.parameters;
+  for (const Stage* stage : {&program.setup, &program.rows, &program.paths}) {
+    validate_stage(*stage, slots);
+    slots += static_cast<int>(stage->outputs.size());
+  }
+}
+
+}  // namespace mcerror

@@ -1,0 +1,49 @@
+// Bytecode, and the checks that make it safe to run.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "vm/opcodes.h"
+
+namespace mcerror {
+
+constexpr int kMaxOperands = 4;
+constexpr int kMaxRegisters = 1 << 16;
+
+// An operand k >= 0 is register k, with a value for each lane. Otherwise it is slot -1 - k,
+// one number for all lanes.
+struct Instruction {
+  Op op;
+  int target;
+  std::array<int, kMaxOperands> operands;
+};
+
+using Code = std::vector<Instruction>;
+
+// Straight-line sections that share a set of registers. The first `inputs` are filled from outside.
+struct Stage {
+  int registers = 0;
+  int inputs = 0;
+  std::vector<Code> sections;
+  std::vector<int> outputs;
+};
+
+// Each stage's outputs are slots for the stages after it. The slots are, in order: the literals,
+// the parameters, the outputs of `setup`, and the outputs of `rows` for the current row.
+struct Program {
+  std::vector<double> literals;
+  int parameters = 0;
+  Stage setup;  // runs once
+  Stage rows;   // runs on each row of a table: observations, or the steps of a time grid
+  Stage paths;  // runs on each path
+};
+
+// Throws std::invalid_argument unless every opcode, register and slot is in range, and no register
+// is read before it is written. A path's first section must write all that it carries forward.
+void validate(const Program& program);
+
+// Throws std::invalid_argument, naming `fault`, unless `holds`.
+void require(bool holds, const char* fault);
+
+}  // namespace mcerror

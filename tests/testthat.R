@@ -1,0 +1,4 @@
+library(testthat)
+library(mcerror)
+
+test_check("mcerror")

@@ -6,6 +6,7 @@
 #' @importFrom Rcpp loadModule
 #' @importFrom RcppParallel RcppParallelLibs
 #' @importFrom rlang %||%
+#' @importFrom stats coef confint simulate vcov
 #' @useDynLib mcerror, .registration = TRUE
 "_PACKAGE"
 

@@ -1,0 +1,115 @@
+# Gathers the jobs' readings into one answer, and warns of what falls short.
+
+new_answer <- function(fit, jobs, readings, options, level) {
+  order <- order(unlist(lapply(jobs, `[[`, "rows")))
+  terms <- do.call(c, lapply(jobs, `[[`, "terms"))[order]
+  labels <- make.unique(names(terms), sep = " #")
+  stack <- function(name) {
+    do.call(rbind, lapply(readings, function(r) as.matrix(r[[name]])))[order, , drop = FALSE]
+  }
+  by_term <- function(value) {
+    rep(lapply(seq_along(jobs), value), lengths(lapply(jobs, `[[`, "rows")))[order]
+  }
+  derivatives <- function(name) {
+    matrix(stack(name)[, -1], length(terms), dimnames = list(labels, names(fit$coef)))
+  }
+  gradient <- derivatives("mean")
+  stat <- statistical_error(gradient, options$covariances)
+  range <- vapply(terms, `[[`, c(0, 0), "range")
+  paths <- unlist(by_term(function(j) readings[[j]]$paths))
+  answer <- structure(
+    list(
+      table = list2DF(list(
+        term = labels, estimate = unname(pmin(pmax(stack("mean")[, 1], range[1, ]), range[2, ])),
+        stat_se = stat$se, mc_se = stack("se")[, 1], grid_bias = stack("bias")[, 1]
+      )),
+      gradient = gradient, gradient_se = derivatives("se"), paths = max(paths),
+      steps = max(vapply(readings, `[[`, 0, "steps")), level = level, interval = "wald",
+      vcov = stat$type, covariances = options$covariances, tolerance = stack("tolerance")[, 1],
+      coef = fit$coef, model = fit$model$name, seed = options$seed,
+      sampling = if (options$sobol) "Sobol" else "plain", range = unname(range),
+      unseen_in = ifelse(stack("unseen")[, 1], paths, NA),
+      deviations = do.call(cbind, lapply(readings, function(r) {
+        r$deviations[, seq_len(nrow(r$mean)), drop = FALSE]
+      }))[, order, drop = FALSE],
+      measure = unname(vapply(terms, function(term) describe_measure(term$measure), "")),
+      start = unlist(by_term(function(j) describe_start(readings[[j]]$start, jobs[[j]]))),
+      scheme = unique(vapply(readings, describe_scheme, ""))
+    ),
+    class = "mcerror_answer"
+  )
+  answer$table[c("lower", "upper")] <- wald_interval(answer, level)
+  warn_unseen(answer, terms)
+  warn_missed(answer, stack("missed"), options)
+  answer
+}
+
+describe_measure <- function(measure) {
+  if (!is.null(measure$growth)) {
+    dividend <- measure$rate - measure$growth
+    paste0(
+      "risk-neutral at rate ", format(measure$rate),
+      if (dividend != 0) paste(", dividend", format(dividend))
+    )
+  } else if (!is.null(measure$premium)) {
+    paste("as fitted, less a risk premium of", format(measure$premium))
+  } else {
+    "real-world, as fitted"
+  }
+}
+
+describe_start <- function(start, job) {
+  clock <- job$setting$clock
+  paste0(
+    toString(paste(names(start), "=", vapply(start, format, ""))),
+    if (clock != 0) paste(" at t =", format(clock)), " (", job$origin, ")"
+  )
+}
+
+describe_scheme <- function(reading) {
+  paste0(reading$run$plan$scheme, if (reading$ladder) ", extrapolated")
+}
+
+warn_unseen <- function(answer, terms) {
+  unseen <- which(!is.na(answer$unseen_in))
+  if (length(unseen) == 0) {
+    return()
+  }
+  first <- unseen[[1]]
+  value <- answer$table$estimate[[first]]
+  event <- if (terms[[first]]$kind == "ruin") {
+    if (value < 0.5) "No path was ruined" else "Every path was ruined"
+  } else {
+    paste("Every path gave", format(value))
+  }
+  warn_mcerror(
+    c(
+      "{event} in {.val {answer$table$term[unseen]}}, out of {format_count(answer$unseen_in[[first]])}.",
+      i = "Rarer outcomes were not seen, so the errors of 0 understate the truth. Where the term is
+           bounded, its interval is the binomial bound."
+    ),
+    "unseen"
+  )
+}
+
+format_count <- function(n) format(n, big.mark = ",", scientific = FALSE)
+
+# A user who gives `paths` has chosen the noise, and hears only of a bias that stands out from it.
+warn_missed <- function(answer, missed, options) {
+  if (!is.null(options$paths)) {
+    missed[, c("mc_se", "gradient")] <- FALSE
+    missed[, "grid_bias"] <- missed[, "grid_bias"] & abs(answer$table$grid_bias) > 3 * answer$table$mc_se
+  }
+  if (!any(missed)) {
+    return()
+  }
+  warn_mcerror(
+    c(
+      "The budget ran out before {.field {colnames(missed)[colSums(missed) > 0]}} met the goal in
+       {.val {answer$table$term[rowSums(missed) > 0]}}.",
+      i = "The errors reported are those reached. For smaller ones give {.arg paths} and
+           {.arg steps}, or raise {.code options(mcerror.budget)}."
+    ),
+    "tolerance"
+  )
+}

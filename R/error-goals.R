@@ -1,0 +1,84 @@
+# The statistical error of a reading, and whether the reading is precise enough.
+
+# The covariances to choose from for each term: none if the parameters are known.
+candidate_covariances <- function(fit, type) {
+  available <- fit$covariances
+  if (type == "auto") {
+    return(available[unique(c(utils::head(names(available), 1), fit$robust))])
+  }
+  # A covariance that came with the coefficients stands in for the information.
+  if (type == "information") {
+    return(utils::head(available, 1))
+  }
+  if (is.null(available[[type]])) {
+    abort_mcerror(
+      c("This fit has no {.val {type}} covariance.", i = "Use {.code vcov = \"auto\"}."), "no_covariance"
+    )
+  }
+  available[type]
+}
+
+# For each term: the largest `se` that the covariances give, the name of the one that gives it
+# (`type`), and `pull`, that covariance times the gradient.
+statistical_error <- function(gradient, covariances) {
+  count <- nrow(gradient)
+  result <- list(se = numeric(count), type = rep("none", count), pull = 0 * gradient)
+  for (type in names(covariances)) {
+    se <- sqrt(pmax(diag(delta_covariance(gradient, covariances[[type]])), 0))
+    larger <- se > result$se | result$type == "none"
+    result$se[larger] <- se[larger]
+    result$type[larger] <- type
+    result$pull[larger, ] <- gradient[larger, , drop = FALSE] %*% covariances[[type]]
+  }
+  result
+}
+
+# The size against which each derivative is judged: its own, or a twentieth of the largest
+# elasticity if that is more.
+gradient_scale <- function(gradient, coef) {
+  size <- rep(ifelse(coef == 0, 1, abs(coef)), each = nrow(gradient))
+  largest <- apply(cbind(0, abs(gradient) * size), 1, max)
+  pmax(abs(gradient), 0.05 * largest / size)
+}
+
+# `shortfall` is the factor by which the noise must still fall, and `too_coarse` whether the grid
+# must be finer. `missed` says, for each term, which goals it misses.
+judge_reading <- function(reading, coef, covariances, tolerance, settled) {
+  estimate <- reading$mean[, 1]
+  part <- function(x) x[, -1, drop = FALSE]
+  gradient <- part(reading$mean)
+  noise <- part(reading$se)
+  stat <- statistical_error(gradient, covariances)
+  rounding <- 1e-11 * pmax(abs(estimate), reading$spread)
+  # A gradient that cannot be told from zero has no relative error to bring down.
+  is_flat <- rowSums(abs(gradient) > 4 * noise) == 0
+  has_error <- stat$se > 100 * rounding & !is_flat
+  tolerance <- pmax(tolerance %||% ifelse(has_error, 0.05 * stat$se, 1e-3 * abs(estimate)), rounding)
+
+  # A change d in the gradient changes stat_se by this share of itself.
+  relative <- stat$pull / ifelse(has_error, stat$se^2, Inf)
+  stat_noise <- vapply(seq_along(estimate), function(k) {
+    columns <- k + length(estimate) * seq_along(coef)
+    sqrt(sum((reading$deviations[, columns, drop = FALSE] %*% relative[k, ])^2))
+  }, 0)
+  scale <- gradient_scale(gradient, coef)
+  unit <- gradient_scale(outer(pmax(abs(estimate), reading$spread), ifelse(coef == 0, 1, 1 / coef)), coef)
+  scale <- pmax(scale, unit * ifelse(is_flat, 0.02, 1e-9))
+  ratio <- function(a, b) ifelse(a == 0 | is.na(a), 0, a / b)
+  row_max <- function(x) apply(cbind(0, x), 1, max)
+
+  bias <- abs(reading$bias)
+  sure_bias <- pmax(bias - 2.5 * reading$bias_se, 0)
+  unseen <- reading$spread == 0 & reading$has_noise & !settled
+  excess <- cbind(
+    mc_se = ratio(reading$se[, 1], tolerance), grid_bias = ratio(bias[, 1], tolerance),
+    gradient = ifelse(has_error, stat_noise / 0.015, row_max(ratio(noise, 0.04 * scale)))
+  )
+  coarse <- pmax(ratio(sure_bias[, 1], 0.5 * tolerance), row_max(ratio(part(sure_bias), 0.01 * scale)))
+  # Paths do not cure a bias that is surely too large.
+  curable <- ifelse(ratio(sure_bias[, 1], tolerance) > 1, 0, excess[, "grid_bias"])
+  list(
+    tolerance = tolerance, unseen = unseen, missed = excess > 1, too_coarse = any(coarse > 1),
+    shortfall = max(excess[, c("mc_se", "gradient")], curable, if (any(unseen)) 8)
+  )
+}

@@ -1,0 +1,112 @@
+#' The value of a functional, with all of its errors
+#'
+#' Simulates `functional` from `fit`, and reports beside its value the statistical error from having
+#' estimated the parameters, the Monte Carlo error, the bias of the time grid, and an interval.
+#'
+#' @section Paths and steps:
+#' By default both grow until `mc_se` and `abs(grid_bias)` are each at most `tolerance`. They also
+#' go on until `stat_se` has a Monte Carlo error under 1.5% or, with known parameters, until each
+#' derivative has one under 4%. The budget is 5e10 engine instructions, a few seconds, for each
+#' start and measure; `options(mcerror.budget = )` changes it. An answer that misses a goal warns.
+#'
+#' An exact scheme steps only to the functional's dates, and has no grid bias. Otherwise each path
+#' runs on three nested grids. The estimate is extrapolated from the finer two, and `grid_bias`
+#' estimates what is left: the reported value minus the continuous-time one. When `steps` is given,
+#' that one grid is used, with the functional's dates added, and `grid_bias` is `NA` unless the
+#' scheme is exact.
+#'
+#' @section Gradients:
+#' `"auto"` differentiates along each path. Barriers are replaced by their chance of being crossed
+#' between steps. For another comparison at the horizon, the rate at which paths cross it is read
+#' from those that end near it, in a window that narrows as paths are added. A parameter that moves
+#' a jump inside the path gets central differences on common random numbers.
+#'
+#' @section Time:
+#' A functional's times count from the start of the paths. A model whose coefficients depend on `t`
+#' goes on from the time of the fit's last observation, unless it starts at its `initial`.
+#'
+#' @param fit A fit, from [fit_model()] or [as_fit()].
+#' @param functional A functional, such as [expected_value()] or one of the [options], or a named
+#'   list of them.
+#' @param x0 A numeric vector, or `NULL`: the start. By default the model's `initial`, else the last
+#'   observation. Several values give a term for each.
+#' @param level A number between 0 and 1: the interval's coverage.
+#' @param interval A string: `"wald"`, the estimate plus or minus a multiple of the combined
+#'   standard error, or `"auto"`.
+#' @param vcov A string: the parameters' covariance, `"information"`, `"sandwich"` or `"hac"`.
+#'   `"auto"` takes for each term the more cautious of the model-based and the robust one.
+#' @param paths,steps Whole numbers, or `NULL` to choose them. At most 2^36 paths and 1e6 steps.
+#' @param scheme A string: `"exact"`, `"euler"`, `"milstein"`, or `"auto"`, which is exact where
+#'   the model allows and otherwise an Euler step that solves a linear drift exactly and keeps a
+#'   positive state positive.
+#' @param tolerance A positive number, or `NULL` for 5% of `stat_se`, or 0.1% of the estimate when
+#'   the parameters are known.
+#' @param sampling A string: `"plain"` for independent pseudo-random paths, `"sobol"` for 32
+#'   independent scrambles of Sobol points on a Brownian bridge, or `"auto"`, the best there is.
+#' @param gradient A string: `"auto"`, `"pathwise"`, `"score"` or `"difference"`. A method that would
+#'   be wrong for the functional is refused.
+#' @param seed A whole number, or `NULL` to draw one from R's generator.
+#' @param threads A whole number, or `NULL` for every core. It never changes the result.
+#' @return An answer. `as.data.frame()` gives a row for each term, with the columns `term`,
+#'   `estimate`, `stat_se`, `mc_se`, `grid_bias`, `lower` and `upper`. `$gradient` and
+#'   `$gradient_se` are matrices, terms by free parameters. `$paths` and `$steps` say what was run:
+#'   the most, if terms needed separate paths. See [answers] for its methods.
+#' @references Shimizu, Y. (2020). <doi:10.48550/arXiv.2005.02532>
+#' @examples
+#' fit <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])
+#' mc_error(fit, asian_option(strike = 5473.72, maturity = 1, rate = 0.04, fixings = 12), seed = 1)
+#' @export
+mc_error <- function(fit, functional, x0 = NULL, level = 0.95, interval = "auto", vcov = "auto",
+                     paths = NULL, steps = NULL, scheme = "auto", tolerance = NULL,
+                     sampling = "auto", gradient = "auto", seed = NULL, threads = NULL) {
+  check_class(fit, "mcerror_fit", "a fit from fit_model() or as_fit()")
+  check_number(level, above = 0, below = 1)
+  check_choice(interval, c("auto", "wald"))
+  check_choice(vcov, c("auto", "information", "sandwich", "hac"))
+  check_number(paths, from = 2, to = max_paths, whole = TRUE, null = TRUE)
+  check_number(steps, from = 1, to = max_steps, whole = TRUE, null = TRUE)
+  check_choice(scheme, c("auto", "exact", "euler", "milstein"))
+  check_number(tolerance, above = 0, null = TRUE)
+  check_choice(sampling, c("auto", "plain", "sobol"))
+  check_choice(gradient, c("auto", "pathwise", "score", "difference"))
+  options <- list(
+    paths = paths, steps = steps, scheme = scheme, tolerance = tolerance, gradient = gradient,
+    sobol = sampling != "plain", seed = as_seed(seed), settings = engine_settings(threads),
+    covariances = candidate_covariances(fit, vcov), report = progress_bar()
+  )
+  jobs <- split_into_jobs(fit, resolve_terms(functional, fit$model), x0)
+  new_answer(fit, jobs, lapply(jobs, run_job, fit, options), options, level)
+}
+
+# A function of the share done. The bar appears only once a run has proved long, and goes with
+# `envir`.
+progress_bar <- function(envir = parent.frame()) {
+  force(envir)
+  id <- NULL
+  function(share) {
+    id <<- id %||% cli::cli_progress_bar("Simulating", total = 1000, auto_terminate = FALSE, .envir = envir)
+    cli::cli_progress_update(set = floor(1000 * share), id = id, .envir = envir)
+  }
+}
+
+run_job <- function(job, fit, options) {
+  values <- c(fit$coef, stats::setNames(job$start, start_name(names(job$start))))
+  survey <- survey_start(job$setting, values)
+  if (any(vapply(job$terms, `[[`, "", "kind") == "bond")) warn_if_percent(survey["value", 1], "x0")
+  prepare <- function(how) {
+    list(
+      plan = plan_run(job$setting, job$terms, options$scheme, survey["inward", ] %in% 1, how),
+      values = values, seed = options$seed, sobol = options$sobol, settings = options$settings,
+      report = options$report, labels = names(job$terms), lower = fit$model$lower,
+      upper = fit$model$upper, stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ]))),
+      nonnegative = vapply(job$terms, function(term) term$range[[1]] >= 0, NA)
+    )
+  }
+  run <- prepare(options$gradient)
+  settled <- map_rows(run$plan$settled, values)[1, ] > 0
+  judge <- function(reading) {
+    judge_reading(reading, fit$coef, options$covariances, options$tolerance, settled)
+  }
+  result <- adapt_run(run, options$paths, options$steps, judge, function() prepare("no window"))
+  c(result, list(start = stats::setNames(survey["value", ], colnames(survey))))
+}

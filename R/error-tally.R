@@ -1,0 +1,151 @@
+# Runs paths and keeps their running means.
+#
+# A run has a `plan`, the `values` of its program's parameters, a `seed`, whether it uses `sobol`
+# points, the engine's `settings` and, where it needs them, the `shifts` for central differences.
+# Paths fall into independent groups, and every standard error can be read from the groups' spread.
+
+# A tally of no paths on the grid `times`. A `ladder` also runs each path with two and with four
+# steps at a time, on the same Brownian motion.
+new_tally <- function(run, times, ladder) {
+  spans <- if (ladder) c(1L, 2L, 4L) else 1L
+  list(
+    times = times, grids = lapply(spans, path_grid, times = times, timetable = run$plan$timetable),
+    paths = 0, sizes = 0, levels = vector("list", length(spans))
+  )
+}
+
+group_sizes <- function(paths) {
+  groups <- the$engine$groups
+  (paths + groups - seq_len(groups)) %/% groups
+}
+
+draw_of <- function(run, first, paths) {
+  list(seed = run$seed, sobol = run$sobol, first = first, paths = paths)
+}
+
+# A draw that is independent of the run's own, for tuning it.
+pilot_draw <- function(run, paths) {
+  list(seed = (run$seed + 2^40) %% 2^52, sobol = run$sobol, first = 0, paths = paths)
+}
+
+# The tally with `paths` paths in all.
+extend_tally <- function(tally, run, paths) {
+  added <- paths - tally$paths
+  draw <- draw_of(run, tally$paths, added)
+  sizes <- group_sizes(added)
+  progress <- progress_of(run, added * vapply(tally$grids, grid_cost, 0, plan = run$plan))
+  tally$levels <- Map(function(earlier, grid, k) {
+    run$settings$progress <- progress(k)
+    merge_levels(earlier, run_level(run, grid, draw), tally$sizes, sizes)
+  }, tally$levels, tally$grids, seq_along(tally$grids))
+  tally$paths <- paths
+  tally$sizes <- tally$sizes + sizes
+  tally
+}
+
+# A function of the level that gives the engine's progress callback.
+progress_of <- function(run, costs) {
+  function(k) {
+    if (!is.null(run$report)) {
+      function(share) run$report((sum(costs[seq_len(k - 1)]) + share * costs[[k]]) / sum(costs))
+    }
+  }
+}
+
+# About how many instructions one path runs on this grid.
+grid_cost <- function(grid, plan) {
+  count <- function(program) {
+    sizes <- vapply(program$paths$sections, ncol, 0L)
+    sum(sizes[grid$schedule[1, ] + 1]) + 8 * length(grid$steps) * (program$paths$inputs - 1) + 20
+  }
+  count(plan$program) + if (length(plan$differenced) > 0) 2 * length(plan$differenced) * count(plan$values_alone) else 0
+}
+
+# `means` has a row for each group, and a column for each term's value, then each term's first
+# derivative, and so on. `scatter` is NA for a derivative by differences.
+run_level <- function(run, grid, draw) {
+  plan <- run$plan
+  result <- average_paths(plan$program, run$values, grid, draw, run$settings)
+  places <- as.vector(plan$outputs)
+  means <- result$means[, places, drop = FALSE]
+  means[, is.na(places)] <- 0
+  scatter <- replace(result$scatter[places], is.na(places), 0)
+  for (name in plan$differenced) {
+    columns <- col(plan$outputs) == 1 + match(name, plan$parameters)
+    ends <- run$values[[name]] + run$shifts[[name]]
+    at <- lapply(ends, function(value) {
+      values <- replace(run$values, name, value)
+      average_paths(plan$values_alone, values, grid, draw, run$settings)$means
+    })
+    means[, columns] <- (at[[2]] - at[[1]]) / diff(ends)
+    scatter[columns] <- NA
+  }
+  used <- group_sizes(draw$paths) > 0
+  means[!used, ] <- 0
+  health <- ncol(result$means)
+  list(
+    means = means, scatter = scatter, exploded = !all(is.finite(result$means[used, health])),
+    has_noise = !isTRUE(result$scatter[[health]] == 0)
+  )
+}
+
+# Exact where all the rows are equal.
+pooled_mean <- function(means, sizes) {
+  first <- means[1, ]
+  first + drop(crossprod(sizes, means - rep(first, each = nrow(means)))) / sum(sizes)
+}
+
+merge_levels <- function(earlier, later, earlier_sizes, later_sizes) {
+  if (is.null(earlier)) {
+    return(later)
+  }
+  gap <- pooled_mean(later$means, later_sizes) - pooled_mean(earlier$means, earlier_sizes)
+  later$scatter <- earlier$scatter + later$scatter + gap^2 / (1 / sum(earlier_sizes) + 1 / sum(later_sizes))
+  later$means <- earlier$means + (later$means - earlier$means) * later_sizes / (earlier_sizes + later_sizes)
+  later
+}
+
+# Deviations whose sums of squares and products are the Monte Carlo covariance of the pooled mean.
+group_deviations <- function(means, sizes) {
+  centred <- means - rep(pooled_mean(means, sizes), each = nrow(means))
+  centred * sqrt(sizes / sum(sizes) / (sum(sizes > 0) - 1))
+}
+
+# What the tally says, each as a matrix of terms by value and derivatives: the `mean`, its `se`,
+# its grid `bias` and that bias's own `bias_se`. `deviations` are the groups', and `spread` is the
+# standard deviation of each term over paths.
+read_tally <- function(tally, run) {
+  plan <- run$plan
+  shape <- function(x) matrix(x, nrow(plan$outputs))
+  finest <- tally$levels[[1]]
+  means <- finest$means
+  exact <- rep_len(is.infinite(plan$orders), ncol(means))
+  bias <- 0 * means
+  if (length(tally$levels) == 3) {
+    # Richardson's extrapolation removes the leading error. What is left shrinks at least as the
+    # square of the step, so it is about a third of the change from the coarser pair of grids.
+    gain <- rep(1 / (2^plan$orders - 1), each = nrow(means), length.out = length(means))
+    middle <- tally$levels[[2]]$means
+    coarser <- middle + gain * (middle - tally$levels[[3]]$means)
+    means <- means + gain * (means - middle)
+    bias[, !exact] <- (coarser - means)[, !exact] / 3
+  } else {
+    bias[, !exact] <- NA
+  }
+  deviations <- group_deviations(means, tally$sizes)
+  se <- sqrt(colSums(deviations^2))
+  spread <- sqrt(finest$scatter / (tally$paths - 1))
+  if (!run$sobol) {
+    by_path <- !is.na(spread) & (exact | length(tally$levels) == 1)
+    se[by_path] <- spread[by_path] / sqrt(tally$paths)
+  }
+  # Sobol groups can agree exactly on a count, which is still uncertain by a path or so.
+  se <- ifelse(se == 0 & !is.na(spread), spread / tally$paths, se)
+  list(
+    mean = shape(pooled_mean(means, tally$sizes)), se = shape(se), deviations = deviations,
+    bias = shape(pooled_mean(bias, tally$sizes)),
+    bias_se = shape(sqrt(colSums(group_deviations(bias, tally$sizes)^2))),
+    spread = shape(spread)[, 1], has_noise = finest$has_noise,
+    exploded = any(vapply(tally$levels, `[[`, NA, "exploded"))
+  )
+}

@@ -1,0 +1,128 @@
+# Chooses how to differentiate in each parameter, and compiles the programs that a run needs.
+#
+# The pathwise derivative misses the probability that crosses a discontinuity. Barriers on a
+# diffusing path have been replaced by their chances already. Of the comparisons that are left and
+# that a parameter moves, one at the horizon gets a window: the rate at which paths cross it is
+# read from those that end near it. One inside the path needs central differences.
+
+# A function that gives the parameters in which any of a list of nodes has a derivative.
+moved_by <- function(sections, parameters) {
+  updates <- unlist(unname(sections), recursive = FALSE)
+  updates <- updates[vapply(updates, is_node, NA)]
+  targets <- ids_of(lapply(names(updates), leaf, kind = "state"))
+  own <- ids_of(leaves("parameter", parameters))
+  nodes <- Filter(function(x) !x$op %in% c("less", "equal") && length(x$args) > 0, reachable(updates))
+  moved <- matrix(FALSE, length(the$graph$nodes), length(parameters))
+  moved[cbind(own, seq_along(own))] <- TRUE
+  through <- function(args) colSums(moved[ids_of(args), , drop = FALSE]) > 0
+  repeat {
+    before <- sum(moved)
+    for (x in nodes) {
+      moved[x$id, ] <- switch(x$op,
+        surrogate = ifelse(
+          is.null(x$label) | parameters %in% x$label, through(x$args[2]), through(x$args[1])
+        ),
+        select = through(x$args[2:3]),
+        if_less = through(x$args[3:4]),
+        through(x$args)
+      )
+    }
+    for (k in seq_along(updates)) moved[targets[[k]], ] <- moved[targets[[k]], ] | through(updates[k])
+    if (sum(moved) == before) break
+  }
+  function(values) parameters[through(values)]
+}
+
+# The parameters that move a comparison `inside` the path, and those that move each of the
+# comparisons `at_end`, a list of nodes.
+moved_comparisons <- function(moving, at_end, parameters) {
+  roots <- unlist(moving$sections[-1])
+  inside <- Filter(function(test) test$level > 1, find_nodes(roots, "less"))
+  if (length(inside) + length(at_end) == 0) {
+    return(list(inside = character(), at_end = list()))
+  }
+  probes <- stats::setNames(at_end, sprintf("<probe> %d", seq_along(at_end)))
+  movers <- moved_by(c(moving$sections, list(probes)), parameters)
+  sides <- function(tests) unlist(lapply(tests, `[[`, "args"))
+  timed <- movers(sides(Filter(function(test) test$level == 2, inside)))
+  if (length(timed) > 0) {
+    abort_mcerror(
+      c(
+        "{.var {timed}} set{?s/} the time of a jump in a formula, and can't be differentiated.",
+        i = "Give {?it/them} in {.arg fixed}, or use a smooth switch such as {.fn plogis}."
+      ),
+      "wrong_gradient"
+    )
+  }
+  list(inside = movers(sides(inside)), at_end = lapply(at_end, function(gap) movers(list(gap))))
+}
+
+# Each comparison in the terms' formulas: its `term`, its `gap` (positive where it holds) and the
+# `rise` in the term when it comes to hold, both as `view` sees them.
+final_comparisons <- function(path, view) {
+  found <- Map(function(value, k) {
+    tests <- Filter(function(test) test$level == 3, find_nodes(list(value), "less"))
+    lapply(tests, function(test) {
+      cases <- lapply(1:0, function(holds) replace_nodes(value, list(test), list(holds + 0)))
+      list(
+        term = k, gap = see(view, node_sub(test$args[[2]], test$args[[1]])),
+        rise = see(view, node_sub(cases[[1]], cases[[2]]))
+      )
+    })
+  }, path$values, seq_along(path$values))
+  unlist(unname(found), recursive = FALSE)
+}
+
+width_name <- function(k) sprintf("<width> %d", k)
+
+centre_name <- function(k) sprintf("<centre> %d", k)
+
+# Has derivative rise * kernel(gap) * d(gap), with Epanechnikov's kernel. The value is untouched.
+window_term <- function(comparison, k) {
+  width <- leaf("parameter", width_name(k))
+  closeness <- node(1 - (comparison$gap / width)^2)
+  flux <- if_less(0, closeness, node(0.75 / width * closeness * comparison$rise), 0)
+  node_mul(hold(flux), comparison$gap)
+}
+
+# `how` is the user's choice of gradient, or "no window" for "auto" without windows.
+# Returns the `moving` sections, the terms' `values`, the parameters that are `differenced`, and the
+# `windows` in use.
+differentiable_path <- function(path, parameters, how) {
+  scored <- if (how == "score") parameters else character()
+  moving <- moving_sections(path, scored)
+  view <- date_view(path, "ended")
+  values <- lapply(path$values, see, view = view)
+  comparisons <- final_comparisons(path, view)
+  moved <- moved_comparisons(moving, lapply(comparisons, `[[`, "gap"), parameters)
+  at_end <- unique(unlist(moved$at_end))
+  if (how %in% c("pathwise", "score") && length(c(moved$inside, at_end)) > 0) {
+    abort_mcerror(
+      c(
+        "The {.val {how}} gradient would be wrong in {.var {union(moved$inside, at_end)}}, which
+         move{?s/} a jump in the functional or the model.",
+        i = "Use {.code gradient = \"auto\"}."
+      ),
+      "wrong_gradient"
+    )
+  }
+  differenced <- switch(how,
+    difference = parameters, `no window` = union(moved$inside, at_end), moved$inside
+  )
+  windows <- comparisons[vapply(moved$at_end, function(by) !all(by %in% differenced), NA)]
+  shadows <- values
+  for (k in seq_along(windows)) {
+    term <- windows[[k]]$term
+    shadows[[term]] <- node_add(shadows[[term]], window_term(windows[[k]], k))
+  }
+  has_score <- stored_name(score_name) %in% unlist(lapply(moving$sections, names))
+  if (has_score) {
+    shadows <- Map(function(shadow, value, k) {
+      node(shadow + hold(value - leaf("parameter", centre_name(k))) * stored(view, score_name))
+    }, shadows, values, seq_along(values))
+  }
+  list(
+    moving = moving, values = Map(surrogate, values, shadows), health = health_of(path, view),
+    differenced = differenced, has_score = has_score, windows = windows
+  )
+}

@@ -1,0 +1,170 @@
+#' Methods for the answer of `mc_error()`
+#'
+#' `print()` gives the table, says which error dominates, and names the measure and the start.
+#' `summary()` adds each parameter's derivative and its share of the statistical variance. The
+#' shares add to 1; one is negative if its parameter's error offsets the others'.
+#'
+#' @param x,object An answer from [mc_error()].
+#' @param parm A character or numeric vector: the terms wanted. By default, all.
+#' @param level A number between 0 and 1: the interval's coverage.
+#' @param digits A whole number: significant digits of the estimates.
+#' @param ... Not used.
+#' @return `as.data.frame()` gives the table, `coef()` the estimates, `vcov()` their covariance,
+#'   statistical and Monte Carlo together, and `confint()` a matrix of intervals. `summary()` gives
+#'   a list with the `answer` and a data frame of `parameters`.
+#' @examples
+#' fit <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])
+#' answer <- mc_error(fit, probability(~ x < 5000, horizon = c(1, 2)), seed = 1)
+#' summary(answer)
+#' confint(answer, level = 0.9)
+#' vcov(answer)
+#' @name answers
+NULL
+
+#' @rdname answers
+#' @export
+as.data.frame.mcerror_answer <- function(x, ...) x$table
+
+#' @rdname answers
+#' @export
+coef.mcerror_answer <- function(object, ...) {
+  stats::setNames(object$table$estimate, object$table$term)
+}
+
+#' @rdname answers
+#' @export
+vcov.mcerror_answer <- function(object, ...) {
+  # Terms may take their errors from different covariances, so each part gives its correlations
+  # and the table gives its scale.
+  rescaled <- function(covariance, se) {
+    factor <- ifelse(diag(covariance) > 0, se / sqrt(diag(covariance)), 0)
+    covariance <- covariance * outer(factor, factor)
+    diag(covariance) <- se^2
+    covariance
+  }
+  table <- object$table
+  total <- rescaled(crossprod(object$deviations), table$mc_se)
+  if (length(object$covariances) > 0) {
+    type <- names(which.max(table(object$vcov)))
+    total <- total + rescaled(delta_covariance(object$gradient, object$covariances[[type]]), table$stat_se)
+  }
+  dimnames(total) <- list(table$term, table$term)
+  total
+}
+
+#' @rdname answers
+#' @export
+confint.mcerror_answer <- function(object, parm, level = object$level, ...) {
+  check_number(level, above = 0, below = 1)
+  ends <- do.call(cbind, wald_interval(object, level))
+  dimnames(ends) <- list(object$table$term, paste(format(50 + c(-50, 50) * level, trim = TRUE), "%"))
+  if (missing(parm)) ends else ends[parm, , drop = FALSE]
+}
+
+most_rows_printed <- 12L
+
+#' @rdname answers
+#' @export
+print.mcerror_answer <- function(x, digits = 5, ...) {
+  table <- x$table
+  shown <- utils::head(table, most_rows_printed)
+  each <- function(values, digits) vapply(values, format, "", digits = digits)
+  errors <- c("stat_se", "mc_se", "grid_bias")
+  values <- c("estimate", "lower", "upper")
+  shown[errors] <- Map(each, shown[errors], c(3, 2, 2))
+  shown[values] <- lapply(shown[values], each, digits)
+  print(as.matrix(data.frame(shown[-1], row.names = shown$term)), quote = FALSE, right = TRUE)
+  hidden <- nrow(table) - nrow(shown)
+  if (hidden > 0) cat("... and", hidden, "more terms: see as.data.frame().\n")
+  some <- function(text) {
+    text <- unique(text)
+    paste(c(utils::head(text, 3), if (length(text) > 3) "..."), collapse = "; ")
+  }
+  facts <- c(
+    Model = x$model, Measure = some(x$measure), Start = some(x$start),
+    Interval = paste0(100 * x$level, "% ", describe_interval(x)),
+    Paths = sprintf(
+      "%s (%s) of %s step%s (%s)", format_count(x$paths), x$sampling, format_count(x$steps),
+      if (x$steps == 1) "" else "s", some(x$scheme)
+    )
+  )
+  writeLines(c("", strwrap(dominant_error(x)), "", paste(format(paste0(names(facts), ":")), facts)))
+  invisible(x)
+}
+
+describe_interval <- function(answer) {
+  sources <- c(
+    information = "the information matrix", sandwich = "the sandwich covariance (robust)",
+    hac = "the HAC covariance (robust)", given = "the covariance given", none = "known parameters"
+  )
+  paste("Wald, from", paste(sources[unique(answer$vcov)], collapse = " or "))
+}
+
+dominant_error <- function(answer) {
+  table <- answer$table
+  errors <- cbind(table$stat_se, table$mc_se, abs(table$grid_bias))
+  errors[is.na(errors)] <- 0
+  largest <- max.col(errors, "first")[rowSums(errors) > 0]
+  if (length(largest) == 0) {
+    return("No error was seen: every path gave the same value.")
+  }
+  which <- which.max(tabulate(largest, 3))
+  ratio <- stats::median((table$stat_se / table$mc_se)[table$stat_se > 0])
+  times <- if (is.finite(ratio)) {
+    sprintf(", at %s times the Monte Carlo error (mc_se)", format_count(signif(ratio, 2)))
+  }
+  where <- if (any(largest != which)) sprintf(" in %d of %d terms", sum(largest == which), nrow(table))
+  paste0(
+    c(
+      "The error from estimating the parameters (stat_se)", "The Monte Carlo error (mc_se)",
+      "The bias of the time grid (grid_bias)"
+    )[[which]],
+    " dominates", where, if (which == 1) times, ". ",
+    c("More data would reduce it; more paths would not.", "More paths would reduce it.", "More steps would reduce it.")[[which]],
+    if (length(answer$covariances) == 0) " The parameters are taken as known, so stat_se is 0.",
+    if (anyNA(table$grid_bias)) " The grid's bias was not measured, because steps was given."
+  )
+}
+
+#' @rdname answers
+#' @export
+summary.mcerror_answer <- function(object, ...) {
+  gradient <- object$gradient
+  stat <- statistical_error(gradient, object$covariances)
+  share <- gradient * stat$pull / ifelse(stat$se > 0, stat$se^2, NA)
+  parameters <- data.frame(
+    term = rep(object$table$term, each = ncol(gradient)),
+    parameter = rep(as.character(colnames(gradient)), nrow(gradient)),
+    value = rep(unname(object$coef), nrow(gradient)), gradient = c(t(gradient)),
+    gradient_se = c(t(object$gradient_se)), share = c(t(share))
+  )
+  structure(list(answer = object, parameters = parameters), class = "mcerror_answer_summary")
+}
+
+#' @export
+print.mcerror_answer_summary <- function(x, ...) {
+  print(x$answer, ...)
+  parameters <- x$parameters
+  if (nrow(parameters) > 0) {
+    cat("\nEach parameter's derivative, and its share of the statistical variance:\n")
+    parameters$share <- ifelse(is.na(parameters$share), "-", sprintf("%.1f%%", 100 * parameters$share + 0))
+    parameters$gradient_se <- vapply(parameters$gradient_se, format, "", digits = 2)
+    print(parameters, digits = 4, row.names = FALSE)
+  }
+  invisible(x)
+}
+
+#' @export
+print.mcerror_functional <- function(x, ...) {
+  terms <- utils::head(x$terms, most_rows_printed)
+  lines <- vapply(terms, function(term) {
+    paste0(
+      if (!is.null(term$horizon)) paste0("horizon ", format(term$horizon), ", "),
+      if (!is.null(term$until)) paste0("until ", deparse1(term$until$expr), ", "),
+      describe_measure(term$measure)
+    )
+  }, "")
+  hidden <- length(x$terms) - length(terms)
+  writeLines(c(paste0(names(terms), ": ", lines), if (hidden > 0) paste("... and", hidden, "more terms")))
+  invisible(x)
+}

@@ -1,6 +1,6 @@
 # Chooses paths and steps: adds paths, or refines the grid, until the answer meets its goals.
 
-first_paths <- 4096
+fewest_paths <- 4096
 max_paths <- 2^36
 
 # Refining stops here. A grid that the user gives may have `max_steps`.
@@ -8,7 +8,7 @@ most_automatic_steps <- 2^15
 
 # The instructions, summed over paths, that a run may spend unless `paths` is given.
 work_budget <- function() {
-  budget <- getOption("mcerror.budget", 5e10)
+  budget <- getOption("mcerror.budget", 1.5e11)
   check_number(budget, above = 0, name = "mcerror.budget")
   budget
 }
@@ -28,59 +28,83 @@ grid_times <- function(run, steps, refinements) {
   divided_times(plan$dates, plan$horizons, coarsest, 4 * 2^refinements)
 }
 
-# Returns the last `reading`, with the `paths` and `steps` that were run and the goals `missed`.
-# `judge(reading)` gives the goals. `replan()` gives the run without windows.
+# Stopping as soon as the error looks small favours runs that understate it. So a cheap run starts
+# with as many paths as a millisecond or two allow, which is most often enough.
+opening_paths <- function(cost) min(max(2^floor(log2(2e7 / cost)), fewest_paths), 2^17)
+
+# Returns the last reading and its goals, with the `paths` and `steps` that were run.
+# `judge(reading)` gives the goals, and `replan(how)` the run with another kind of gradient.
 adapt_run <- function(run, paths, steps, judge, replan) {
   ladder <- is.null(steps) && any(is.finite(run$plan$orders))
+  left <- if (is.null(paths)) work_budget() else Inf
   refinements <- 0
-  spent <- 0
-  tally <- NULL
   repeat {
-    if (is.null(tally)) {
-      tally <- new_tally(run, grid_times(run, steps, refinements), ladder)
-      cost <- sum(vapply(tally$grids, grid_cost, 0, plan = run$plan))
-      wanted <- if (ladder) min(first_paths, paths) else paths %||% first_paths
-    }
-    tuned <- tune_run(run, tally$times, max(wanted, paths))
-    if (!is.null(tuned)) {
-      run <- tuned
-      spent <- spent + cost * (wanted - tally$paths)
-      tally <- extend_tally(tally, run, wanted)
-      reading <- read_tally(tally, run)
-    }
-    if (is.null(tuned) || windows_failed(run, reading)) {
-      run <- replan()
-      tally <- NULL
-      next
-    }
-    left <- work_budget() - spent
-    can_refine <- ladder && 2 * length(tally$times) <= most_automatic_steps &&
-      2 * cost * min(first_paths, paths) <= max(left, if (!is.null(paths)) Inf)
-    is_finite <- !reading$exploded && all(is.finite(reading$mean + reading$se))
-    if (!is_finite && !(can_refine && length(tally$times) < 4096)) abort_not_finite(reading, run, steps)
-    goals <- if (is_finite) judge(reading)
-    if (can_refine && (!is_finite || (goals$too_coarse && (!is.null(paths) || 2 * cost * wanted <= left)))) {
-      refinements <- refinements + 1
-      tally <- NULL
-      next
-    }
-    wanted <- paths %||% next_paths(tally$paths, goals$shortfall, left / cost, run$sobol)
-    if (wanted == tally$paths) break
+    times <- grid_times(run, steps, refinements)
+    can_refine <- ladder && 2 * length(times) <= most_automatic_steps
+    result <- fill_grid(run, new_tally(run, times, ladder), paths, judge, left, can_refine)
+    left <- result$left
+    if (result$outcome == "done") break
+    if (result$outcome == "refine") refinements <- refinements + 1 else run <- replan(result$outcome)
   }
-  c(reading, goals, list(paths = tally$paths, steps = length(tally$times) - 1, ladder = ladder, run = run))
+  c(result$reading, list(steps = length(times) - 1, ladder = ladder, run = run))
 }
 
-# A window reads the formula on both sides of a comparison, and one side may be undefined there.
-windows_failed <- function(run, reading) {
-  !is.null(run$plan$gaps) && all(is.finite(reading$mean[, 1])) && !all(is.finite(reading$mean))
+# Adds paths on one grid. The `outcome` is "done", "refine", or the kind of gradient to change to.
+fill_grid <- function(run, tally, paths, judge, left, can_refine) {
+  cost <- sum(vapply(tally$grids, grid_cost, 0, plan = run$plan))
+  finish <- function(outcome, reading = NULL) list(outcome = outcome, reading = reading, left = left)
+  wanted <- if (is.null(paths)) opening_paths(cost) else if (can_refine) min(paths, fewest_paths) else paths
+  while (wanted > tally$paths) {
+    tuned <- tune_run(run, tally$times, max(wanted, paths))
+    if (is.null(tuned)) {
+      return(finish("no window"))
+    }
+    run <- tuned
+    left <- left - cost * (wanted - tally$paths)
+    tally <- extend_tally(tally, run, wanted)
+    reading <- read_tally(tally, run)
+    instead <- sounder_gradient(run, reading)
+    if (!is.null(instead)) {
+      return(finish(instead))
+    }
+    if (reading$exploded || !all(is.finite(reading$mean + reading$se))) {
+      # A coarse grid can explode where the process does not.
+      if (!can_refine || length(tally$times) > 4096) abort_not_finite(reading, run)
+      return(finish("refine"))
+    }
+    goals <- judge(reading)
+    if (can_refine && goals$too_coarse && 2 * cost * wanted <= left) {
+      return(finish("refine"))
+    }
+    wanted <- paths %||% next_paths(wanted, goals$shortfall, left / cost, work_budget() / cost, run$sobol)
+  }
+  finish("done", c(reading, goals, list(paths = tally$paths)))
+}
+
+# The kind of gradient to change to, if the automatic choice has proved unsound.
+sounder_gradient <- function(run, reading) {
+  if (!run$how %in% c("auto", "no window") || !all(is.finite(reading$mean[, 1]))) {
+    return(NULL)
+  }
+  # A window reads the formula on both sides of a comparison, and one side may be undefined there.
+  if (!is.null(run$plan$gaps) && !all(is.finite(reading$mean))) {
+    return("no window")
+  }
+  # Where paths reach a floor at which the diffusion's slope is infinite, as in sqrt(x), the
+  # derivative process can have no variance, and its standard error means nothing.
+  sizes <- rep(abs(run$values[run$plan$parameters]), each = nrow(reading$mean))
+  wild <- !is.finite(reading$mean[, -1]) | reading$spread[, -1] * sizes > 25 * reading$spread[, 1]
+  if (run$plan$has_floor && any(wild & reading$spread[, 1] > 0, na.rm = TRUE)) "difference"
 }
 
 # Sobol points are balanced in powers of two, and their error falls faster than the square root.
-next_paths <- function(paths, shortfall, affordable, sobol) {
+next_paths <- function(paths, shortfall, affordable, budget, sobol) {
   if (shortfall <= 1) {
     return(paths)
   }
-  factor <- min(if (sobol) 2^ceiling(1.5 * log2(shortfall)) else max(1.2 * shortfall^2, 1.5), 16)
+  # A goal that the whole budget could not reach gets a fifth of it.
+  if (paths * shortfall^(if (sobol) 1.5 else 2) > budget) affordable <- affordable - 0.8 * budget
+  factor <- min(if (sobol) 2^ceiling(1.5 * log2(1.2 * shortfall)) else max(1.2 * shortfall^2, 1.5), 16)
   most <- min(paths + max(affordable, 0), max_paths) / paths
   if (most < 2) {
     return(paths)
@@ -89,17 +113,8 @@ next_paths <- function(paths, shortfall, affordable, sobol) {
   ceiling(paths * factor / the$engine$lanes) * the$engine$lanes
 }
 
-abort_not_finite <- function(reading, run, steps) {
-  if (reading$exploded) {
-    abort_mcerror(
-      c(
-        "A simulated path explodes: it is no longer finite by time {max(run$plan$horizons)}.",
-        i = "Check that the drift pulls large values back, or shorten the horizon.",
-        i = if (!is.null(steps)) "The grid may be too coarse: raise {.arg steps}, or leave it out."
-      ),
-      "explosion"
-    )
-  }
+abort_not_finite <- function(reading, run) {
+  if (reading$exploded) abort_explosion(max(run$plan$horizons))
   broken <- !is.finite(reading$mean + reading$se)
   term <- which(rowSums(broken) > 0)[[1]]
   part <- c("value", paste("derivative in", run$plan$parameters))[broken[term, ]][[1]]

@@ -45,11 +45,12 @@ gradient_scale <- function(gradient, coef) {
 # must be finer. `missed` says, for each term, which goals it misses.
 judge_reading <- function(reading, coef, covariances, tolerance, settled) {
   estimate <- reading$mean[, 1]
+  spread <- reading$spread[, 1]
   part <- function(x) x[, -1, drop = FALSE]
   gradient <- part(reading$mean)
   noise <- part(reading$se)
   stat <- statistical_error(gradient, covariances)
-  rounding <- 1e-11 * pmax(abs(estimate), reading$spread)
+  rounding <- 1e-11 * pmax(abs(estimate), spread)
   # A gradient that cannot be told from zero has no relative error to bring down.
   is_flat <- rowSums(abs(gradient) > 4 * noise) == 0
   has_error <- stat$se > 100 * rounding & !is_flat
@@ -62,23 +63,27 @@ judge_reading <- function(reading, coef, covariances, tolerance, settled) {
     sqrt(sum((reading$deviations[, columns, drop = FALSE] %*% relative[k, ])^2))
   }, 0)
   scale <- gradient_scale(gradient, coef)
-  unit <- gradient_scale(outer(pmax(abs(estimate), reading$spread), ifelse(coef == 0, 1, 1 / coef)), coef)
+  unit <- gradient_scale(outer(pmax(abs(estimate), spread), ifelse(coef == 0, 1, 1 / coef)), coef)
   scale <- pmax(scale, unit * ifelse(is_flat, 0.02, 1e-9))
   ratio <- function(a, b) ifelse(a == 0 | is.na(a), 0, a / b)
   row_max <- function(x) apply(cbind(0, x), 1, max)
 
   bias <- abs(reading$bias)
   sure_bias <- pmax(bias - 2.5 * reading$bias_se, 0)
-  unseen <- reading$spread == 0 & reading$has_noise & !settled
+  unseen <- spread == 0 & reading$has_noise & !settled
   excess <- cbind(
     mc_se = ratio(reading$se[, 1], tolerance), grid_bias = ratio(bias[, 1], tolerance),
     gradient = ifelse(has_error, stat_noise / 0.015, row_max(ratio(noise, 0.04 * scale)))
   )
-  coarse <- pmax(ratio(sure_bias[, 1], 0.5 * tolerance), row_max(ratio(part(sure_bias), 0.01 * scale)))
+  # While extrapolation still makes a large correction, a small estimate of what is left may be luck.
+  coarse <- pmax(
+    ratio(sure_bias[, 1], 0.5 * tolerance), row_max(ratio(part(sure_bias), 0.01 * scale)),
+    ratio(abs(reading$correction) - 3 * reading$se[, 1], pmax(4 * tolerance, 0.02 * spread))
+  )
   # Paths do not cure a bias that is surely too large.
   curable <- ifelse(ratio(sure_bias[, 1], tolerance) > 1, 0, excess[, "grid_bias"])
   list(
     tolerance = tolerance, unseen = unseen, missed = excess > 1, too_coarse = any(coarse > 1),
-    shortfall = max(excess[, c("mc_se", "gradient")], curable, if (any(unseen)) 8)
+    shortfall = max(excess[, c("mc_se", "gradient")], curable, if (any(unseen)) Inf)
   )
 }

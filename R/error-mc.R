@@ -6,7 +6,8 @@
 #' @section Paths and steps:
 #' By default both grow until `mc_se` and `abs(grid_bias)` are each at most `tolerance`. They also
 #' go on until `stat_se` has a Monte Carlo error under 1.5% or, with known parameters, until each
-#' derivative has one under 4%. The budget is 5e10 engine instructions, a few seconds, for each
+#' derivative has one under 4%. The budget is 1.5e11 engine instructions, about ten
+#' seconds of one core, for each
 #' start and measure; `options(mcerror.budget = )` changes it. An answer that misses a goal warns.
 #'
 #' An exact scheme steps only to the functional's dates, and has no grid bias. Otherwise each path
@@ -19,7 +20,8 @@
 #' `"auto"` differentiates along each path. Barriers are replaced by their chance of being crossed
 #' between steps. For another comparison at the horizon, the rate at which paths cross it is read
 #' from those that end near it, in a window that narrows as paths are added. A parameter that moves
-#' a jump inside the path gets central differences on common random numbers.
+#' a jump inside the path gets central differences on common random numbers, and so do all
+#' parameters if paths reach zero so often that their derivatives have no usable variance.
 #'
 #' @section Time:
 #' A functional's times count from the start of the paths. A model whose coefficients depend on `t`
@@ -92,13 +94,13 @@ progress_bar <- function(envir = parent.frame()) {
 run_job <- function(job, fit, options) {
   values <- c(fit$coef, stats::setNames(job$start, start_name(names(job$start))))
   survey <- survey_start(job$setting, values)
-  if (any(vapply(job$terms, `[[`, "", "kind") == "bond")) warn_if_percent(survey["value", 1], "x0")
+  if (any(vapply(job$terms, `[[`, "", "kind") == "bond")) warn_if_percent(survey$value[[1]], "x0")
   prepare <- function(how) {
     list(
-      plan = plan_run(job$setting, job$terms, options$scheme, survey["inward", ] %in% 1, how),
-      values = values, seed = options$seed, sobol = options$sobol, settings = options$settings,
+      plan = plan_run(job$setting, job$terms, options$scheme, survey$inward, how),
+      how = how, values = values, seed = options$seed, sobol = options$sobol, settings = options$settings,
       report = options$report, labels = names(job$terms), lower = fit$model$lower,
-      upper = fit$model$upper, stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ]))),
+      upper = fit$model$upper, stiffness = survey$stiffness,
       nonnegative = vapply(job$terms, function(term) term$range[[1]] >= 0, NA)
     )
   }
@@ -107,6 +109,6 @@ run_job <- function(job, fit, options) {
   judge <- function(reading) {
     judge_reading(reading, fit$coef, options$covariances, options$tolerance, settled)
   }
-  result <- adapt_run(run, options$paths, options$steps, judge, function() prepare("no window"))
-  c(result, list(start = stats::setNames(survey["value", ], colnames(survey))))
+  result <- adapt_run(run, options$paths, options$steps, judge, prepare)
+  c(result, list(start = survey$value))
 }

@@ -23,7 +23,8 @@ plan_run <- function(setting, terms, scheme, inward, how) {
         parameters = free, differenced = built$differenced, has_score = built$has_score,
         values_alone = if (length(built$differenced) > 0) compile_paths(whole$sections, results, motions),
         gaps = compile_gaps(path, built),
-        scheme = path$dynamics$scheme$label, orders = term_orders(path), horizons = path$horizons
+        scheme = path$dynamics$scheme$label, has_floor = any(path$dynamics$floored),
+        orders = term_orders(path), horizons = path$horizons
       ),
       grid_needs(path), certainty(path, whole$sections[[1]])
     )

@@ -112,8 +112,8 @@ group_deviations <- function(means, sizes) {
 }
 
 # What the tally says, each as a matrix of terms by value and derivatives: the `mean`, its `se`,
-# its grid `bias` and that bias's own `bias_se`. `deviations` are the groups', and `spread` is the
-# standard deviation of each term over paths.
+# its `spread` over paths, its grid `bias` and that bias's own `bias_se`. `deviations` are the
+# groups', and `correction` is what extrapolation added to each term.
 read_tally <- function(tally, run) {
   plan <- run$plan
   shape <- function(x) matrix(x, nrow(plan$outputs))
@@ -145,7 +145,8 @@ read_tally <- function(tally, run) {
     mean = shape(pooled_mean(means, tally$sizes)), se = shape(se), deviations = deviations,
     bias = shape(pooled_mean(bias, tally$sizes)),
     bias_se = shape(sqrt(colSums(group_deviations(bias, tally$sizes)^2))),
-    spread = shape(spread)[, 1], has_noise = finest$has_noise,
+    correction = shape(pooled_mean(means - finest$means, tally$sizes))[, 1],
+    spread = shape(spread), has_noise = finest$has_noise,
     exploded = any(vapply(tally$levels, `[[`, NA, "exploded"))
   )
 }

@@ -32,7 +32,7 @@ tune_run <- function(run, times, paths) {
 }
 
 # The half-width that holds a small share of the paths on the rarer side of zero. That share shrinks
-# with the number of paths, so that the window's bias stays under half its standard error. NA if
+# with the number of paths, so that the window's bias stays well under its standard error. NA if
 # paths sit exactly on the edge, where the density has a jump.
 window_width <- function(gaps, paths) {
   gaps <- gaps[is.finite(gaps)]
@@ -42,7 +42,7 @@ window_width <- function(gaps, paths) {
   sides <- list(gaps[gaps > 0], -gaps[gaps < 0])
   sides <- sides[order(lengths(sides))]
   rarer <- length(sides[[1]])
-  share <- min(0.25, 1.5 * (paths * max(rarer, 1) / length(gaps))^-0.25)
+  share <- min(0.4, 2 * (paths * max(rarer, 1) / length(gaps))^-0.2)
   nearest <- function(side, k) sort(side, partial = k)[seq_len(k)]
   width <- if (rarer * share >= 8) {
     min(vapply(sides, function(side) max(nearest(side, round(rarer * share))), 0))

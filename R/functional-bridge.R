@@ -17,11 +17,17 @@ exponential_form <- function(dynamics, x) {
 
 known_sign <- function(x) (sign_of(x) == 2) - (sign_of(node_sub(x)) == 2)
 
-# Whether `x` is a Brownian motion with constant drift.
-is_brownian <- function(dynamics, x) {
+# The weak order of a bridge in `x`. It is exact for a Brownian motion with constant drift, and of
+# second order while the noise does not depend on the states.
+bridge_order <- function(dynamics, x) {
+  level <- function(values) max(vapply(values, level_of, 0L))
   slopes <- gradient_of(x, c(dynamics$states, list(running_time())))
-  dynamics$steady && all(vapply(slopes, level_of, 0L) <= 1) && length(find_nodes(list(x), "less")) == 0 &&
+  is_plain <- length(find_nodes(list(x), "less")) == 0 &&
     all(leaf_names(list(x), "state") %in% names(dynamics$states))
+  if (!is_plain || level(c(slopes, dynamics$diffusion)) == 3) {
+    return(1)
+  }
+  if (level(c(slopes, dynamics$drift, dynamics$diffusion)) <= 1) Inf else 2
 }
 
 diffuses <- function(dynamics, x) !is_number(variance_rate(dynamics, x), 0)
@@ -44,7 +50,7 @@ watch_maximum <- function(path, x) {
   watch(path, list("maximum", x), function(name) {
     list(
       watches = list(x), maximum_of = x, bridged = bridged,
-      order = if (is_brownian(dynamics, straight)) Inf else 1,
+      order = bridge_order(dynamics, straight),
       begin = function(view) one(name, see(view, straight)),
       advance = function(before, after, move) {
         top <- see(after, straight)
@@ -85,7 +91,7 @@ watch_survival <- function(path, gap) {
   gap <- straighten(path$dynamics, gap)
   watch(path, list("survival", gap), function(name) {
     list(
-      watches = list(gap), bridged = TRUE, order = if (is_brownian(path$dynamics, gap)) Inf else 1,
+      watches = list(gap), bridged = TRUE, order = bridge_order(path$dynamics, gap),
       begin = function(view) one(name, if_less(0, see(view, gap), 1, 0)),
       advance = function(before, after, move) {
         chance <- crossing_chance(path$dynamics, gap, before, after, move)

@@ -41,6 +41,7 @@ fill_dates <- function(expr, envir) {
     )
   })
   check_numbers(times, from = 0, single = name == "s", null = name != "s", name = name)
+  if (length(times) > max_steps) abort_mcerror("A formula may have {max_steps} dates.", "too_large")
   as.call(c(expr[[1]], fill_dates(args$expr, envir), if (!is.null(times)) list(as.double(times))))
 }
 

@@ -77,12 +77,13 @@ width_name <- function(k) sprintf("<width> %d", k)
 
 centre_name <- function(k) sprintf("<centre> %d", k)
 
-# Has derivative rise * kernel(gap) * d(gap), with Epanechnikov's kernel. The value is untouched.
+# Has derivative rise * kernel(gap) * d(gap), and the value is untouched. The kernel has no second
+# moment, so its bias falls as the fourth power of the width.
 window_term <- function(comparison, k) {
   width <- leaf("parameter", width_name(k))
-  closeness <- node(1 - (comparison$gap / width)^2)
-  flux <- if_less(0, closeness, node(0.75 / width * closeness * comparison$rise), 0)
-  node_mul(hold(flux), comparison$gap)
+  square <- node((comparison$gap / width)^2)
+  kernel <- node(15 / 32 * (1 - square) * (3 - 7 * square) / width)
+  node_mul(hold(if_less(square, 1, node_mul(kernel, comparison$rise), 0)), comparison$gap)
 }
 
 # `how` is the user's choice of gradient, or "no window" for "auto" without windows.

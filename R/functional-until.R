@@ -43,16 +43,14 @@ stop_test <- function(path, sides, strict) {
   gap <- node_sub(sides[[1]], sides[[2]])
   barrier <- as_barrier(path, gap)
   if (isTRUE(barrier$crossed)) gap <- barrier$gap
-  dated <- Filter(function(watcher) !is.null(watcher$times), watchers_of(path, list(gap)))
   list(
     gap = straighten(path$dynamics, gap), strict = strict, diffuses = diffuses(path$dynamics, gap),
-    continuous = length(dated) + length(find_nodes(list(gap), "less")) == 0,
     below = less(sides[[1]], sides[[2]]), above = less(sides[[2]], sides[[1]])
   )
 }
 
-# Where a continuous path crosses, its value does not jump as the crossing passes from one step to
-# the next. Only the other tests are discontinuities that the gradient must allow for.
+# A path with no noise of its own can graze the boundary, so its stop is a discontinuity that the
+# gradient must allow for. A stop that is set by the clock alone is `continuous`.
 test_holds <- function(test, view, continuous) {
   gap <- see(view, test$gap)
   below <- if (continuous) function(a, b) if_less(a, b, 1, 0) else less
@@ -63,7 +61,7 @@ stop_chance <- function(test, dynamics, before, after, move) {
   if (test$diffuses) {
     return(crossing_chance(dynamics, test$gap, before, after, move))
   }
-  test_holds(test, after, test$continuous && !is.null(move$uniform))
+  test_holds(test, after, level_of(test$gap) < 3)
 }
 
 # The path where it stops: on the line between the move's ends, then moved onto the boundary.

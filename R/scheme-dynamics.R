@@ -28,8 +28,8 @@ measured_equations <- function(setting) {
   c(sde, list(parameters = parameters))
 }
 
-# What is known of each state from the start alone: a matrix with a column for each, and the rows
-# `value`, `stiffness` (the drift's slope) and `inward` (whether it cannot leave the positive side).
+# What the start alone shows: each state's `value`, whether it is `inward` (it cannot leave the
+# positive side), and the `stiffness`, the steepest slope of a drift.
 survey_start <- function(setting, values) {
   program <- remember(list("start", setting), {
     sde <- measured_equations(setting)
@@ -48,7 +48,10 @@ survey_start <- function(setting, values) {
     cure <- if (isTRUE(value <= 0)) "Give a positive {.arg x0}." else "Check the parameters."
     abort_mcerror(c("The model is not defined at the start {state} = {value}.", i = cure), "bad_start")
   }
-  survey
+  list(
+    value = stats::setNames(survey["value", ], colnames(survey)), inward = survey["inward", ] %in% 1,
+    stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ])))
+  )
 }
 
 start_quantities <- function(state, sde) {
@@ -98,7 +101,7 @@ path_dynamics <- function(setting, scheme, inward) {
     names = c(natural, list(t = running_time()), sde$parameters),
     loadings = list(list(1))
   )
-  c(dynamics, choose_scheme(dynamics, scheme))
+  c(dynamics, list(scheme = choose_scheme(dynamics, scheme)))
 }
 
 # A discrete step can overshoot the edge of a coefficient's domain, as with sqrt(1 - x). The

@@ -28,9 +28,6 @@ divided_times <- function(dates, horizons, steps, parts) {
 # The grid for the engine. It takes `span` steps of `times` at once. `timetable` says when each
 # section runs: "start", "step", or the dates at which it looks at the path.
 path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
-  if (length(times) > max_steps + 1) {
-    abort_mcerror("A path may have {max_steps} steps, not {length(times) - 1}.", "too_large")
-  }
   ends <- times[seq(1, length(times), by = span)]
   h <- c(0, diff(ends))
   rows <- lapply(timetable, function(when) {

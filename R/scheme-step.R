@@ -16,8 +16,6 @@ schemes <- list(
   milstein = list(label = "Milstein", order = 1, when = 0, step = function(...) milstein_step(...))
 )
 
-# The `scheme`, and whether the process is `steady`: a Brownian motion with constant drift, whose
-# bridges are exact.
 choose_scheme <- function(dynamics, wanted) {
   forms <- Map(affine_in, dynamics$drift, dynamics$states)
   level <- max(vapply(c(unlist(forms), dynamics$diffusion), level_of, 0L))
@@ -33,10 +31,7 @@ choose_scheme <- function(dynamics, wanted) {
       "no_exact_scheme"
     )
   }
-  list(
-    scheme = schemes[[if (wanted == "auto") best else wanted]],
-    steady = all(vapply(c(dynamics$drift, dynamics$diffusion), level_of, 0L) <= 1)
-  )
+  schemes[[if (wanted == "auto") best else wanted]]
 }
 
 euler_step <- function(state, dynamics, before, h) {

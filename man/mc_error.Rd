@@ -86,7 +86,8 @@ scheme is exact.
 \code{"auto"} differentiates along each path. Barriers are replaced by their chance of being crossed
 between steps. For another comparison at the horizon, the rate at which paths cross it is read
 from those that end near it, in a window that narrows as paths are added. A parameter that moves
-a jump inside the path gets central differences on common random numbers.
+a jump inside the path gets central differences on common random numbers, and so do all
+parameters if paths reach zero so often that their derivatives have no usable variance.
 }
 
 \section{Time}{

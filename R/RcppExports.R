@@ -25,3 +25,15 @@ cpp_delta_covariance <- function(gradient, covariance) {
     .Call(`_mcerror_cpp_delta_covariance`, gradient, covariance)
 }
 
+cpp_invert_information <- function(information) {
+    .Call(`_mcerror_cpp_invert_information`, information)
+}
+
+cpp_score_variance <- function(scores, columns, lag) {
+    .Call(`_mcerror_cpp_score_variance`, scores, columns, lag)
+}
+
+cpp_bartlett_lag <- function(scores, columns) {
+    .Call(`_mcerror_cpp_bartlett_lag`, scores, columns)
+}
+

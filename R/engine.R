@@ -61,3 +61,15 @@ delta_covariance <- function(gradient, covariance) {
   dimnames(result) <- list(rownames(gradient), rownames(gradient))
   result
 }
+
+# NULL unless `information` is positive definite.
+invert_information <- function(information) {
+  inverse <- cpp_invert_information(information)
+  if (nrow(inverse) == nrow(information)) inverse
+}
+
+# The variance of the sum of the rows of `scores`, with Bartlett's weights up to `lag`. Only the
+# first `columns` columns are read, which saves copying a long matrix.
+score_variance <- function(scores, columns, lag = 0L) cpp_score_variance(scores, columns, lag)
+
+bartlett_lag <- function(scores, columns) cpp_bartlett_lag(scores, columns)

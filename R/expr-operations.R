@@ -41,6 +41,9 @@ operations <- list(
   lgamma = list(value = lgamma, partials = function(x, value) node(list(digamma(x)))),
   digamma = list(value = digamma, partials = function(x, value) node(list(trigamma(x)))),
   trigamma = list(value = trigamma),
+  log_bessel = list(partials = function(nu, z, value) {
+    lapply(c("log_bessel_by_order", "log_bessel_by_argument"), apply_op, list(nu, z))
+  }),
   less = list(value = `<`, partials = function(x, y, value) list(0, 0)),
   equal = list(value = `==`, partials = function(x, y, value) list(0, 0)),
   uniform = list(partials = function(key, counter, value) list(0, 0)),

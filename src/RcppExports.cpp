@@ -85,6 +85,39 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_invert_information
+Rcpp::NumericMatrix cpp_invert_information(const Rcpp::NumericMatrix& information);
+RcppExport SEXP _mcerror_cpp_invert_information(SEXP informationSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type information(informationSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_invert_information(information));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_score_variance
+Rcpp::NumericMatrix cpp_score_variance(const Rcpp::NumericMatrix& scores, int columns, int lag);
+RcppExport SEXP _mcerror_cpp_score_variance(SEXP scoresSEXP, SEXP columnsSEXP, SEXP lagSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type scores(scoresSEXP);
+    Rcpp::traits::input_parameter< int >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< int >::type lag(lagSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_score_variance(scores, columns, lag));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_bartlett_lag
+int cpp_bartlett_lag(const Rcpp::NumericMatrix& scores, int columns);
+RcppExport SEXP _mcerror_cpp_bartlett_lag(SEXP scoresSEXP, SEXP columnsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type scores(scoresSEXP);
+    Rcpp::traits::input_parameter< int >::type columns(columnsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_bartlett_lag(scores, columns));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_describe_engine", (DL_FUNC) &_mcerror_cpp_describe_engine, 0},
@@ -93,6 +126,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_keep_paths", (DL_FUNC) &_mcerror_cpp_keep_paths, 4},
     {"_mcerror_cpp_average_paths", (DL_FUNC) &_mcerror_cpp_average_paths, 4},
     {"_mcerror_cpp_delta_covariance", (DL_FUNC) &_mcerror_cpp_delta_covariance, 2},
+    {"_mcerror_cpp_invert_information", (DL_FUNC) &_mcerror_cpp_invert_information, 1},
+    {"_mcerror_cpp_score_variance", (DL_FUNC) &_mcerror_cpp_score_variance, 3},
+    {"_mcerror_cpp_bartlett_lag", (DL_FUNC) &_mcerror_cpp_bartlett_lag, 2},
     {NULL, NULL, 0}
 };
 

@@ -14,10 +14,30 @@ Rcpp::NumericMatrix to_r(const mcerror::Matrix& matrix) {
   return {static_cast<int>(matrix.rows), static_cast<int>(matrix.columns), matrix.values.begin()};
 }
 
+mcerror::Scores leading_columns(const Rcpp::NumericMatrix& matrix, int columns) {
+  if (columns < 0 || columns > matrix.ncol()) Rcpp::stop("The scores have too few columns.");
+  return {matrix.nrow(), columns, matrix.begin()};
+}
+
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::NumericMatrix cpp_delta_covariance(const Rcpp::NumericMatrix& gradient,
                                          const Rcpp::NumericMatrix& covariance) {
   return to_r(mcerror::delta_covariance(from_r(gradient), from_r(covariance)));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_invert_information(const Rcpp::NumericMatrix& information) {
+  return to_r(mcerror::invert_information(from_r(information)));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_score_variance(const Rcpp::NumericMatrix& scores, int columns, int lag) {
+  return to_r(mcerror::score_variance(leading_columns(scores, columns), lag));
+}
+
+// [[Rcpp::export(rng = false)]]
+int cpp_bartlett_lag(const Rcpp::NumericMatrix& scores, int columns) {
+  return static_cast<int>(mcerror::bartlett_lag(leading_columns(scores, columns)));
 }

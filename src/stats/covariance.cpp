@@ -1,6 +1,8 @@
 #include "stats/covariance.h"
 
 #include <Eigen/Dense>
+#include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 namespace mcerror {
@@ -9,6 +11,13 @@ namespace {
 Eigen::Map<const Eigen::MatrixXd> view(const Matrix& matrix) {
   return {matrix.values.data(), matrix.rows, matrix.columns};
 }
+
+Eigen::Map<const Eigen::MatrixXd> view(const Scores& scores) {
+  return {scores.values, scores.rows, scores.columns};
+}
+
+// Rows handled at a time, so that they stay in the cache.
+constexpr std::ptrdiff_t kChunk = 1024;
 
 Matrix copy_of(const Eigen::MatrixXd& matrix) {
   return {matrix.rows(), matrix.cols(), {matrix.data(), matrix.data() + matrix.size()}};
@@ -23,6 +32,61 @@ Matrix delta_covariance(const Matrix& gradient, const Matrix& covariance) {
   const Eigen::MatrixXd half = view(gradient).lazyProduct(view(covariance));
   const Eigen::MatrixXd product = half.lazyProduct(view(gradient).transpose());
   return copy_of((product + product.transpose()) / 2);
+}
+
+Matrix invert_information(const Matrix& information) {
+  if (information.rows != information.columns) {
+    throw std::invalid_argument("The information is not square.");
+  }
+  const Eigen::LLT<Eigen::MatrixXd> factor(view(information));
+  if (!view(information).allFinite() || factor.info() != Eigen::Success) return {};
+  return copy_of(factor.solve(Eigen::MatrixXd::Identity(information.rows, information.rows)));
+}
+
+// Two rows k apart share lag + 1 - k windows of lag + 1 rows. So the outer product of the windows'
+// sums has Bartlett's weights, at a cost that does not grow with the lag.
+Matrix score_variance(const Scores& scores, std::ptrdiff_t lag) {
+  if (lag < 0) throw std::invalid_argument("The lag is negative.");
+  const auto rows = view(scores);
+  Eigen::MatrixXd total = Eigen::MatrixXd::Zero(scores.columns, scores.columns);
+  Eigen::MatrixXd windows(kChunk, scores.columns);
+  Eigen::VectorXd running = Eigen::VectorXd::Zero(scores.columns);
+  for (std::ptrdiff_t first = 0; first < scores.rows + lag; first += kChunk) {
+    const std::ptrdiff_t size = std::min(kChunk, scores.rows + lag - first);
+    for (std::ptrdiff_t j = 0; j < scores.columns; ++j) {
+      double sum = running[j];
+      for (std::ptrdiff_t i = first; i < first + size; ++i) {
+        const double entering = i < scores.rows ? rows(i, j) : 0;
+        const double leaving = i > lag ? rows(i - lag - 1, j) : 0;
+        sum = lag == 0 ? entering : sum + (entering - leaving);
+        windows(i - first, j) = sum;
+      }
+      running[j] = sum;
+    }
+    total += windows.topRows(size).transpose().lazyProduct(windows.topRows(size));
+  }
+  return copy_of(total / static_cast<double>(lag + 1));
+}
+
+std::ptrdiff_t bartlett_lag(const Scores& scores) {
+  const auto count = static_cast<double>(scores.rows);
+  const auto pilot = static_cast<std::ptrdiff_t>(4 * std::pow(count / 100, 2.0 / 9));
+  double lag = 0;
+  for (std::ptrdiff_t j = 0; j < scores.columns; ++j) {
+    const auto column = view(scores).col(j);
+    double level = 0;
+    double moment = 0;
+    for (std::ptrdiff_t first = 0; first < scores.rows; first += kChunk) {
+      for (std::ptrdiff_t k = 0; k <= pilot && first + k < scores.rows; ++k) {
+        const std::ptrdiff_t size = std::min(kChunk, scores.rows - first - k);
+        const double product = column.segment(first, size).dot(column.segment(first + k, size));
+        level += k == 0 ? product : 2 * product;
+        moment += 2 * static_cast<double>(k) * product;
+      }
+    }
+    lag = std::fmax(lag, 1.1447 * std::cbrt(moment / level * (moment / level) * count));
+  }
+  return static_cast<std::ptrdiff_t>(std::min(lag, std::sqrt(count)));
 }
 
 }  // namespace mcerror

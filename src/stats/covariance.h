@@ -13,7 +13,25 @@ struct Matrix {
   std::vector<double> values;
 };
 
+// The leading columns of a matrix that someone else owns: a row of scores for each observation.
+struct Scores {
+  std::ptrdiff_t rows = 0;
+  std::ptrdiff_t columns = 0;
+  const double* values = nullptr;
+};
+
 // G V G', for a gradient G with a row for each term. A sandwich is the same product.
 Matrix delta_covariance(const Matrix& gradient, const Matrix& covariance);
+
+// The inverse of an information matrix, or an empty matrix if it is not positive definite.
+Matrix invert_information(const Matrix& information);
+
+// The variance of the scores' sum, with Bartlett's weights on autocovariances up to `lag`. With a
+// lag of 0 it is their outer product.
+Matrix score_variance(const Scores& scores, std::ptrdiff_t lag);
+
+// Newey and West's (1994) lag for Bartlett's weights, at most the root of the number of rows. It
+// is the longest that any one column asks for, so the parameters' units do not matter.
+std::ptrdiff_t bartlett_lag(const Scores& scores);
 
 }  // namespace mcerror

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "simd/debye.h"
 #include "simd/polynomials.h"
 #include "simd/special.h"
 #include "vm/kernels.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "random/variates.h"
+#include "simd/bessel.h"
 #include "simd/elementary.h"
 
 namespace mcerror::MCERROR_ISA {

@@ -36,6 +36,9 @@
   X(lgamma, 1, each_lane(special::lgamma, a))                                      \
   X(digamma, 1, each_lane(special::digamma, a))                                    \
   X(trigamma, 1, each_lane(special::trigamma, a))                                  \
+  X(log_bessel, 2, log_bessel<Bessel::kValue>(a, b))                               \
+  X(log_bessel_by_order, 2, log_bessel<Bessel::kByOrder>(a, b))                    \
+  X(log_bessel_by_argument, 2, log_bessel<Bessel::kByArgument>(a, b))              \
   X(uniform, 2, keyed_uniform(a, b))
 
 #include <array>

@@ -15,10 +15,7 @@ as_fit <- function(model, coef, vcov = NULL, fixed = NULL) {
   check_model(model)
   fixed <- as_named_numbers(fixed, model$parameters)
   coef <- as_named_numbers(coef, model$parameters)
-  twice <- intersect(names(coef), names(fixed))
-  if (length(twice) > 0) {
-    abort_mcerror("{.var {twice}} {?is/are} in both {.arg coef} and {.arg fixed}.", "bad_argument")
-  }
+  check_apart(coef, fixed, "coef")
   free <- setdiff(model$parameters, names(fixed))
   absent <- setdiff(free, names(coef))
   if (length(absent) > 0) {
@@ -34,6 +31,15 @@ as_fit <- function(model, coef, vcov = NULL, fixed = NULL) {
   check_bounds(model, c(coef, fixed))
   covariances <- if (!is.null(vcov)) list(given = read_covariance(vcov, free))
   new_fit(model, coef[free], fixed, covariances)
+}
+
+check_apart <- function(values, fixed, name) {
+  twice <- intersect(names(values), names(fixed))
+  if (length(twice) > 0) {
+    abort_mcerror(
+      "{.var {twice}} {?is/are} in both {.arg {name}} and {.arg fixed}.", "bad_argument"
+    )
+  }
 }
 
 # `covariances` is a named list of matrices, and is empty if the parameters are known. The first is
@@ -74,7 +80,7 @@ read_covariance <- function(vcov, free) {
   if (isTRUE(any(abs(scaled - t(scaled)) > 1e-6))) {
     abort_mcerror("{.arg vcov} is not symmetric, so it is not a covariance.", "bad_covariance")
   }
-  if (length(free) > 0 && (!all(is.finite(scaled)) || min(eigen(scaled, TRUE, TRUE)$values) < -1e-8)) {
+  if (!all(is.finite(scaled)) || (length(free) > 0 && min(eigen(scaled, TRUE)$values) < -1e-8)) {
     abort_mcerror(
       c(
         "{.arg vcov} is not positive semidefinite, so it is not a covariance.",

@@ -1,0 +1,133 @@
+# From columns to a series on the model's clock.
+
+days_a_year <- 365.25
+
+# A list of `series` (`time`, and `values` with a column for each state), the `rows` of `data` that
+# they came from, and `notes` on how they were read.
+read_series <- function(data, states, value, time, dt) {
+  check_number(dt, above = 0, null = TRUE)
+  source <- as_columns(data)
+  columns <- value_columns(source$columns, value, states, taken = if (rlang::is_string(time)) time)
+  values <- do.call(cbind, stats::setNames(Map(as_numbers, columns, names(columns)), states))
+  present <- stats::complete.cases(values)
+  stamps <- time_stamps(source, time, present)
+  rows <- if (is.null(stamps)) seq_along(present) else rows_in_order(stamps)
+  if (sum(present) < 2) {
+    abort_mcerror(
+      "A series needs at least 2 observations, and {.arg data} has {sum(present)}.",
+      "too_little_data"
+    )
+  }
+  clock <- read_clock(stamps[rows], length(rows), dt %||% source$step)
+  kept <- present[rows]
+  times <- clock$time[kept]
+  gaps <- if (!all(kept)) {
+    cli::pluralize("{sum(!kept)} value{?s} {?was/were} missing; the step over a gap is longer.")
+  }
+  if (!is.null(gaps) && any(vapply(columns, is_text, NA))) {
+    cli::cli_inform("{gaps}", class = "mcerror_missing_values")
+  }
+  list(
+    series = list(
+      time = if (isTRUE(clock$absolute)) times else times - times[[1]],
+      values = values[rows[kept], , drop = FALSE]
+    ),
+    rows = rows[kept], notes = as.character(c(clock$note, gaps))
+  )
+}
+
+# The time of each row, or NULL if the data have none. Only a row with no value may lack one.
+time_stamps <- function(source, time, present) {
+  named <- rlang::is_string(time)
+  stamps <- if (named) named_column(source$columns, time, "time") else time %||% source$index
+  if (is.null(stamps)) {
+    return(NULL)
+  }
+  if (length(stamps) != length(present)) {
+    abort_argument(time, "time", "the name of a column, or a time for each observation")
+  }
+  label <- if (named) time else "time"
+  stamps <- as_times(stamps, label)
+  refuse_rows(stamps, is.na(stamps) & present, label, "a time", "Give its time, or drop the row.")
+  stamps
+}
+
+rows_in_order <- function(stamps) {
+  numbers <- as.numeric(stamps)
+  rows <- order(numbers, na.last = NA)
+  if (is.unsorted(numbers[rows], strictly = TRUE)) {
+    abort_mcerror(
+      c(
+        "The time {format(stamps[anyDuplicated(numbers, incomparables = NA)])} is repeated.",
+        i = "A series has one value at each time. Drop or combine the rows that share one."
+      ),
+      "repeated_time"
+    )
+  }
+  rows
+}
+
+# The `time` of each of `count` ordered rows, whether it is `absolute`, and perhaps a `note`.
+read_clock <- function(stamps, count, step) {
+  if (!is.null(step)) {
+    list(time = (seq_len(count) - 1) * step)
+  } else if (is.numeric(stamps)) {
+    list(time = stamps, absolute = TRUE)
+  } else if (!is.null(stamps)) {
+    calendar_clock(stamps)
+  } else {
+    abort_mcerror(
+      c(
+        "The data do not say how far apart the observations are.",
+        i = "Give {.arg dt}, such as {.code dt = 1 / 252} for trading days in years, or name a
+             column in {.arg time}."
+      ),
+      "missing_dt"
+    )
+  }
+}
+
+calendar_clock <- function(dates) {
+  elapsed <- as.numeric(dates) / if (inherits(dates, "Date")) 1 else 86400
+  calendar <- list(time = (elapsed - elapsed[[1]]) / days_a_year)
+  if (stats::median(diff(elapsed)) < 0.9) {
+    return(calendar)
+  }
+  # Days and months are those of the data's own time zone.
+  local <- as.POSIXlt(dates)
+  days <- as.numeric(as.Date(local))
+  if (anyDuplicated(days)) {
+    return(calendar)
+  }
+  monthly_clock(days, 12 * local$year + local$mon) %||% trading_clock(days, local$wday) %||%
+    if (all(local$hour == local$hour[[1]] & local$min == local$min[[1]])) {
+      # Whole days, which a change to summer time does not shorten.
+      list(time = (days - days[[1]]) / days_a_year)
+    } else {
+      calendar
+    }
+}
+
+# Dates are monthly if they keep their place in the month, give or take a weekend and a holiday.
+monthly_clock <- function(days, months) {
+  if (!anyDuplicated(months) && diff(range(days - months * days_a_year / 12)) <= 8) {
+    list(time = (months - months[[1]]) / 12)
+  }
+}
+
+# Each row is a step, but for a hole longer than any holiday, which takes the steps it would hold.
+trading_clock <- function(days, weekdays) {
+  gaps <- diff(days)
+  counts <- tabulate(weekdays + 1, 7)
+  skips_weekends <- min(counts[c(1, 7)]) <= 0.1 * max(counts) && any(diff(weekdays) < 0 & gaps > 1)
+  if (!skips_weekends || stats::quantile(gaps, 0.4, type = 1) > 1) {
+    return(NULL)
+  }
+  ordinary <- gaps <= 14
+  rate <- days_a_year / mean(gaps[ordinary])
+  steps <- ifelse(ordinary, 1, round(gaps * rate / days_a_year))
+  list(
+    time = c(0, cumsum(steps)) / rate,
+    note = sprintf("The dates skip weekends, so time is trading time: %.1f rows a year.", rate)
+  )
+}

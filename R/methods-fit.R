@@ -1,0 +1,136 @@
+#' Methods for a fit
+#'
+#' What [fit_model()] and [as_fit()] return. A fit from [as_fit()] has no data, so its `logLik()`
+#' and `nobs()` are `NA` and it has no residuals.
+#'
+#' @param x,object A fit.
+#' @param type A string: `"information"` for the inverse of the observed information, which trusts
+#'   the model; `"sandwich"`, which allows for a wrong law of the steps, such as fat tails; or
+#'   `"hac"`, which also allows for serial dependence, such as clusters of volatility (Bartlett's
+#'   weights, with the automatic lag of Newey and West). A fit from [as_fit()] has only the
+#'   covariance that it was given, or zeros, as `"information"`.
+#' @param digits A whole number: the significant digits to print.
+#' @param ... Ignored.
+#' @return
+#' * `coef()`: the free parameters, as a named vector. `vcov()`: their covariance matrix.
+#' * `logLik()`: the log-likelihood of the values as given, not of their returns.
+#' * `nobs()`: the number of its terms, which for a series is the number of steps.
+#' * `residuals()`: each step less its mean, over its standard deviation, under the fitted
+#'   transition law (that of `log(x)` where it is lognormal).
+#' * `summary()`: a list whose `coefficients` is a matrix of the estimates and each kind of
+#'   standard error.
+#' @references Newey, W. K. and West, K. D. (1994). Automatic lag selection in covariance matrix
+#'   estimation. *Review of Economic Studies* 61, 631-653.
+#' @examples
+#' fit <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])
+#' summary(fit)
+#' sqrt(diag(vcov(fit, type = "hac")))
+#' AIC(fit)
+#' qqnorm(residuals(fit))
+#' @name mcerror_fit
+NULL
+
+#' @rdname mcerror_fit
+#' @export
+coef.mcerror_fit <- function(object, ...) object$coef
+
+#' @rdname mcerror_fit
+#' @export
+vcov.mcerror_fit <- function(object, type = "information", ...) {
+  check_choice(type, c("information", "sandwich", "hac"))
+  free <- names(object$coef)
+  if (length(object$covariances) == 0) {
+    return(matrix(0, length(free), length(free), dimnames = list(free, free)))
+  }
+  object$covariances[[if (type == "information") 1 else type]] %||% abort_mcerror(
+    c(
+      "This fit has no {.val {type}} covariance.",
+      i = "That needs the data: use {.fn fit_model}, or leave {.arg type} out."
+    ),
+    "no_covariance"
+  )
+}
+
+#' @rdname mcerror_fit
+#' @export
+logLik.mcerror_fit <- function(object, ...) {
+  structure(
+    object[["loglik"]] %||% NA_real_,
+    df = length(object$coef), nobs = stats::nobs(object), class = "logLik"
+  )
+}
+
+#' @rdname mcerror_fit
+#' @importFrom stats nobs
+#' @export
+nobs.mcerror_fit <- function(object, ...) object[["nobs"]] %||% NA_integer_
+
+#' @rdname mcerror_fit
+#' @export
+residuals.mcerror_fit <- function(object, ...) {
+  if (is.null(object[["loglik"]])) {
+    abort_mcerror(
+      c("This fit has no data, and so no residuals.", i = "Use {.fn fit_model}."), "no_data"
+    )
+  }
+  model_kind(object$model)$residuals(object)
+}
+
+#' @rdname mcerror_fit
+#' @export
+summary.mcerror_fit <- function(object, ...) {
+  errors <- lapply(object$covariances, function(covariance) sqrt(diag(covariance)))
+  names(errors) <- c("se", paste0("se_", names(errors)[-1]))[seq_along(errors)]
+  structure(
+    list(fit = object, coefficients = do.call(cbind, c(list(estimate = object$coef), errors))),
+    class = "mcerror_fit_summary"
+  )
+}
+
+#' @rdname mcerror_fit
+#' @export
+print.mcerror_fit <- function(x, digits = 4, ...) {
+  table <- summary(x)$coefficients
+  shown <- colnames(table) %in% c("estimate", "se", paste0("se_", x$robust))
+  print_estimates(x, table[, shown, drop = FALSE], digits)
+  invisible(x)
+}
+
+#' @rdname mcerror_fit
+#' @export
+print.mcerror_fit_summary <- function(x, digits = 4, ...) {
+  fit <- x$fit
+  print_estimates(fit, x$coefficients, digits)
+  if (!is.null(fit[["lag"]])) writeLines(sprintf("The HAC errors use %d lags.", fit$lag))
+  if (nrow(x$coefficients) > 1 && all(diag(stats::vcov(fit)) > 0)) {
+    writeLines("\nCorrelations of the estimates:")
+    print(round(stats::cov2cor(stats::vcov(fit)), 2))
+  }
+  invisible(x)
+}
+
+print_estimates <- function(fit, table, digits) {
+  check_number(digits, from = 1, to = 22, whole = TRUE)
+  number <- function(values) vapply(values, format, "", digits = digits)
+  fitted <- !is.null(fit[["loglik"]])
+  origin <- if (fitted) {
+    sprintf(
+      "fitted to %d steps (dt = %s) by the %s likelihood", fit$nobs, number(fit$dt),
+      c(exact = "exact", euler = "Euler")[[fit$method]]
+    )
+  } else {
+    paste("with", if (length(fit$covariances) > 0) "given estimates" else "known parameters")
+  }
+  writeLines(c(paste0(fit$model$name, ", ", origin), paste0("  ", format_equations(fit$model)), ""))
+  if (nrow(table) > 0) {
+    print(array(number(table), dim(table), dimnames(table)), quote = FALSE, right = TRUE)
+  }
+  writeLines(as.character(c(
+    if (length(fit$fixed) > 0) {
+      paste("Fixed:", toString(paste(names(fit$fixed), "=", number(fit$fixed))))
+    },
+    if (length(fit$on_bound) > 0) paste("On a bound:", toString(fit$on_bound)),
+    if (fitted) sprintf("\nLog-likelihood %.3f, AIC %.3f", fit$loglik, stats::AIC(fit)),
+    fit$notes
+  )))
+}

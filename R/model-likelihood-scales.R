@@ -1,0 +1,125 @@
+# The likely size of each parameter, by dimensional analysis of a model's graph. Terms of a sum are
+# about equally large, the argument of exp() or sin() is about 1, and each coefficient is as large
+# as the data show. In logarithms these are linear equations, solved by least squares. The sizes
+# therefore change with the data's units just as the parameters do.
+
+landmark_probabilities <- c(0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 1)
+
+sde_hints <- function(model, series, fixed) {
+  rows <- spread_rows(length(series$time) - 1, 1000)
+  x <- series$values
+  places <- function(v) {
+    c(min(v), sort.int(v[rows])[ceiling(landmark_probabilities[2:8] * length(rows))], max(v))
+  }
+  samples <- list(x = places(x), time = places(series$time))
+  noise <- typical_size((x[rows + 1] - x[rows]) / sqrt(series$time[rows + 1] - series$time[rows]))
+  with_graph({
+    sde <- sde_graph(model, parameter_values(model, fixed), leaf("column", "time"))
+    # A drift of this size would hold the state within the spread that it shows.
+    pull <- noise^2 / typical_size(samples$x - samples$x[[5]])
+    balance(
+      c(sde$drift, sde$diffusion), c(pull, 1.5 * noise), setdiff(model$parameters, names(fixed)),
+      samples, function() list(x = samples$x, time = 1 / strongest_frequency(series))
+    )
+  })
+}
+
+typical_size <- function(values) {
+  values <- abs(values[is.finite(values) & values != 0])
+  if (length(values) == 0) 1 else exp(sum(log(values)) / length(values))
+}
+
+# The angular frequency at the peak of the increments' periodogram.
+strongest_frequency <- function(series) {
+  even <- stats::approx(series$time, series$values, n = length(series$time))
+  moves <- diff(even$y)
+  size <- stats::nextn(4 * length(moves))
+  power <- Mod(stats::fft(c(moves - mean(moves), numeric(size - length(moves)))))
+  2 * pi * which.max(power[1 + seq_len(size %/% 2)]) / (size * (even$x[[2]] - even$x[[1]]))
+}
+
+# Hints under which each of `roots` has the matching one of `sizes`. `samples` holds sorted values
+# of each leaf that is not a parameter, and `in_cycle()` gives those to use inside sin() and cos().
+balance <- function(roots, sizes, parameters, samples, in_cycle) {
+  book <- list2env(list(
+    parameters = parameters, samples = samples, in_cycle = in_cycle, equations = list(),
+    landmarks = list()
+  ))
+  for (k in seq_along(roots)) {
+    equate(book, log_form(roots[[k]], book, FALSE), known_form(book, sizes[[k]]))
+  }
+  count <- length(parameters)
+  # The faint last equations leave at 1 whatever the others do not settle.
+  system <- rbind(do.call(rbind, book$equations), diag(1e-5, count, count + 1))
+  logs <- qr.coef(qr(system[, seq_len(count), drop = FALSE]), -system[, count + 1])
+  list(scales = stats::setNames(exp(logs), parameters), landmarks = book$landmarks)
+}
+
+# A form is the logarithm of a size: a weight for each parameter's logarithm, and last a constant.
+known_form <- function(book, values) c(numeric(length(book$parameters)), log(typical_size(values)))
+
+equate <- function(book, a, b = 0) book$equations <- c(book$equations, list(a - b))
+
+is_known <- function(x) !is_node(x) || (x$op != "parameter" && all(vapply(x$args, is_known, NA)))
+
+sampled <- function(x, samples) {
+  if (!is_node(x)) {
+    x
+  } else if (length(x$args) == 0) {
+    samples[[x$label]]
+  } else {
+    args <- lapply(x$args, sampled, samples)
+    as.double(suppressWarnings(.mapply(operations[[x$op]]$value, args, NULL)))
+  }
+}
+
+log_form <- function(x, book, cyclic) {
+  if (is_known(x)) {
+    return(known_form(book, sampled(x, if (cyclic && is_node(x)) book$in_cycle() else book$samples)))
+  }
+  form <- function(k) log_form(x$args[[k]], book, cyclic || x$op %in% c("sin", "cos"))
+  switch(x$op,
+    parameter = c(book$parameters == x$label, 0),
+    mul = form(1) + form(2),
+    div = form(1) - form(2),
+    sqrt = form(1) / 2,
+    abs = form(1),
+    pow = if (is_node(x$args[[2]])) {
+      equate(book, form(2))
+      form(1)
+    } else {
+      x$args[[2]] * form(1)
+    },
+    add = , min = , max = matched_form(x$args, x$op == "add", book, cyclic),
+    less = , equal = 0 * matched_form(x$args, FALSE, book, cyclic),
+    select = form(1) * 0 + matched_form(x$args[2:3], FALSE, book, cyclic),
+    {
+      equate(book, form(1))
+      known_form(book, 1)
+    }
+  )
+}
+
+# The form of two values that are `added`, or else compared.
+matched_form <- function(pair, added, book, cyclic) {
+  known <- vapply(pair, is_known, NA)
+  if (any(known)) {
+    given <- pair[known][[1]]
+    other <- pair[!known][[1]]
+    if (cyclic || is_number(given, 0)) {
+      return(log_form(other, book, cyclic))
+    }
+    pair <- list(given, other)
+  }
+  forms <- lapply(pair, log_form, book, cyclic)
+  equate(book, forms[[1]], forms[[2]])
+  part <- if (any(known) && is_node(given)) split_factor(other, 1L)
+  if (!has_op(part[[2]], "parameter")) {
+    return((forms[[1]] + forms[[2]]) / 2)
+  }
+  values <- sampled(given, book$samples)
+  places <- sort(values[is.finite(values)] / if (added) -part[[1]] else part[[1]])
+  if (length(unique(places)) > 1) book$landmarks[[part[[2]]$label]] <- places
+  # A parameter added to data centres them, and leaves only their spread.
+  known_form(book, if (added) values - stats::median(values) else values)
+}

@@ -1,0 +1,81 @@
+# A likelihood is a plain list, and all that the estimation code knows of a model:
+#
+# program     outputs each row's score in each parameter, and last its log-likelihood
+# table       the rows
+# constants   named values that the program reads beside the parameters
+# parameters  the free parameters' names, with their `lower` and `upper` bounds
+# jumps       the parameters in which the log-likelihood may jump
+# thresholds  those of them that act through jumps alone, and so have no score
+# kinked      whether a score may jump
+# hints       `scales`, each parameter's likely size, and `landmarks`, a list of sorted likely
+#             values for those that mark a place among the data
+# dependent   whether the rows are a series, as opposed to independent
+# method      "exact" or "euler"
+
+# What a kind of model provides for fitting. `read` gives the fields of a fit that hold its data.
+model_kind <- function(model) {
+  switch(class(model)[[1]],
+    mcerror_sde = list(
+      read = read_sde_data, likelihood = sde_likelihood, residuals = sde_residuals
+    )
+  )
+}
+
+# The likelihood behind `fit`, or the same likelihood on other data in the form of `fit$series`.
+likelihood_of <- function(fit, series = fit$series) {
+  model_kind(fit$model)$likelihood(fit$model, series, fit$fixed, fit$method, fit$hints)
+}
+
+# The fields of a likelihood that follow from the graph of one row's log-density.
+compile_density <- function(density, parameters) {
+  along <- leaves("parameter", parameters)
+  scores <- gradient_of(density, along)
+  on_rows <- Filter(function(x) x$level > 1, reachable(list(density)))
+  inside <- function(ops) {
+    intersect(parameters, leaf_names(Filter(function(x) x$op %in% ops, on_rows), "parameter"))
+  }
+  jumps <- inside("less")
+  list(
+    program = compile_rows(c(scores, list(density))), parameters = parameters, jumps = jumps,
+    thresholds = jumps[vapply(scores[jumps], is_number, NA, 0)],
+    kinked = length(inside(c("less", "abs", "min", "max"))) > 0
+  )
+}
+
+row_count <- function(likelihood) length(likelihood$table[[1]])
+
+# Evenly spread positions, at most `size` of them. The golden ratio keeps them out of step with any
+# season in the data.
+spread_rows <- function(count, size) {
+  if (count <= size) {
+    return(seq_len(count))
+  }
+  k <- seq_len(size)
+  ceiling((k - (k * 0.6180339887498949) %% 1) * (count / size))
+}
+
+thin <- function(likelihood, size) {
+  if (row_count(likelihood) > size) {
+    likelihood$table <- lapply(likelihood$table, `[`, spread_rows(row_count(likelihood), size))
+  }
+  likelihood
+}
+
+# The `value` of the log-likelihood and its `gradient` at each column of `theta`, whose rows are the
+# parameters in order. The value is -Inf wherever either is not finite.
+log_likelihood <- function(likelihood, theta, settings = engine_settings()) {
+  count <- length(likelihood$parameters)
+  constants <- likelihood$constants
+  values <- matrix(c(numeric(count), constants), count + length(constants), NCOL(theta))
+  values[seq_len(count), ] <- theta
+  rownames(values) <- c(likelihood$parameters, names(constants))
+  sums <- sum_rows(likelihood$program, values, likelihood$table, settings)
+  value <- sums[count + 1, ]
+  value[!is.finite(.colSums(sums, count + 1, length(value)))] <- -Inf
+  list(value = value, gradient = sums[seq_len(count), , drop = FALSE])
+}
+
+# A matrix with the program's outputs for each row.
+row_scores <- function(likelihood, theta, settings = engine_settings()) {
+  map_rows(likelihood$program, c(theta, likelihood$constants), likelihood$table, settings)
+}

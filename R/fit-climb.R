@@ -21,6 +21,8 @@ on_bound <- function(likelihood, point) {
     (point$theta >= likelihood$upper & point$gradient >= 0)
 }
 
+far_from_scale <- function(likelihood, theta) abs(log10(abs(theta) / likelihood$hints$scales)) > 2
+
 has_score <- function(likelihood) !likelihood$parameters %in% likelihood$thresholds
 
 # The scores' outer product, estimated from a sample of the rows.
@@ -65,12 +67,13 @@ climb <- function(likelihood, theta, settings) {
     free <- has_score(likelihood) & !on_bound(likelihood, point)
     information <- rough_information(likelihood, point$theta, settings)
     frame <- whiten(likelihood, point$theta, information, free)
-    by_ratio <- round %% 2 == 1 & abs(point$theta) * frame$size > 2
+    far <- far_from_scale(likelihood, point$theta) & point$theta != 0
+    by_ratio <- round %% 2 == 1 & (far | abs(point$theta) * frame$size > 2)
     point <- bfgs_round(likelihood, point, frame$basis, by_ratio, settings)
     level <- point$level && identical(free, has_score(likelihood) & !on_bound(likelihood, point))
     for (name in likelihood$jumps) point <- cross_jumps(likelihood, point, name, settings)
     gain <- point$value - before
-    idle <- if (gain > (if (any(frame$flat)) 1e-4 else 1e-8)) 0 else idle + 1
+    idle <- if (gain > (if (any(frame$flat, far)) 1e-3 else 1e-8)) 0 else idle + 1
     # After a long climb the coordinates are stale, and a level gradient in them proves little.
     if (idle == 2 || (level && gain < 20)) break
   }
@@ -101,7 +104,7 @@ bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
     found
   }
   is_level <- function(at) sum(at$slope^2) < negligible
-  if (!is_level(point)) {
+  if (isFALSE(is_level(point))) {
     stats::optim(
       place, function(u) start$value - visit(u)$value,
       function(u) -visit(u)$slope * !is_level(visit(u)),
@@ -125,12 +128,12 @@ varied <- function(theta, name, values) {
 zoom_along <- function(likelihood, theta, name, settings) {
   ends <- range(likelihood$hints$landmarks[[name]] %||% (c(-2, 4) * theta[[name]]))
   place <- value <- numeric()
-  for (level in 1:3) {
+  for (drop in c(4, 2, 0.5, 0)) {
     grid <- seq(ends[[1]], ends[[2]], length.out = 41)
     trials <- within_bounds(likelihood, varied(theta, name, c(theta[[name]], grid)))
     place <- c(place, trials[name, ])
     value <- c(value, log_likelihood(likelihood, trials, settings)$value)
-    ends <- place[[which.max(value)]] + c(-2, 2) * (grid[[2]] - grid[[1]])
+    ends <- range(place[value >= max(value) - drop]) + c(-1, 1) * (grid[[2]] - grid[[1]])
   }
   list(place = place, value = value)
 }

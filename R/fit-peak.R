@@ -15,9 +15,13 @@ inspect_peak <- function(likelihood, point, settings) {
   held <- has_score(likelihood) & on_bound(likelihood, point)
   frame <- whiten(likelihood, point$theta, products, has_score(likelihood) & !held)
   curvature <- observed_information(likelihood, point$theta, frame$basis, settings)
-  covariance <- covariance_from(curvature, frame$basis)
+  covariance <- covariance_from(curvature, frame, lenient = likelihood$kinked)
   proper <- is_maximum(likelihood, point, frame, curvature, covariance)
-  if (proper && any(held)) covariance <- bound_covariance(likelihood, point$theta, products, settings)
+  if (proper && any(held)) {
+    whole <- whiten(likelihood, point$theta, products, has_score(likelihood))
+    curvature <- observed_information(likelihood, point$theta, whole$basis, settings)
+    covariance <- covariance_from(curvature, whole, lenient = TRUE)
+  }
   if (!proper || is.null(covariance)) {
     return(c(peak, list(fault = find_fault(likelihood, point, frame, settings))))
   }
@@ -42,10 +46,19 @@ observed_information <- function(likelihood, theta, basis, settings) {
   (change + t(change)) / 2
 }
 
-covariance_from <- function(information, basis) {
+# On a bound or at a kink, a maximum need not be curved like one. If `lenient`, the scores' outer
+# product then stands in for the observed information.
+covariance_from <- function(information, frame, lenient) {
   inverse <- invert_information(information)
-  if (!is.null(inverse)) delta_covariance(basis, inverse)
+  if (!is.null(inverse)) {
+    delta_covariance(frame$basis, inverse)
+  } else if (lenient && !any(frame$flat)) {
+    tcrossprod(frame$basis)
+  }
 }
+
+# A standard error as small as rounding means that the model passes through every observation.
+fits_exactly <- function(point, frame) any(abs(point$theta) * frame$size > 1e13)
 
 is_maximum <- function(likelihood, point, frame, curvature, covariance) {
   if (is.null(covariance)) {
@@ -55,17 +68,8 @@ is_maximum <- function(likelihood, point, frame, curvature, covariance) {
   distance <- sum(point$gradient * (covariance %*% point$gradient))
   # Data with two distinct steps have collinear scores although the likelihood is curved.
   flat <- frame$flat & diag(curvature) * collinear_limit < 1e-3
-  # A standard error as small as rounding means that the model passes through every observation.
-  resolved <- abs(point$theta) * frame$size < 1e13
-  isTRUE(distance < (if (likelihood$kinked) 1 else 1e-5) && !any(flat) && all(resolved))
-}
-
-# On a bound the likelihood need not be concave, or even defined on the far side. The scores' outer
-# product then stands in for the observed information.
-bound_covariance <- function(likelihood, theta, products, settings) {
-  frame <- whiten(likelihood, theta, products, has_score(likelihood))
-  covariance_from(observed_information(likelihood, theta, frame$basis, settings), frame$basis) %||%
-    if (!any(frame$flat)) tcrossprod(frame$basis)
+  near <- distance < (if (likelihood$kinked) 1 else 1e-5)
+  isTRUE(near && !any(flat) && !fits_exactly(point, frame))
 }
 
 all_covariances <- function(likelihood, theta, information, scores, products, settings) {
@@ -103,6 +107,9 @@ taking_part <- function(likelihood, frame, columns) {
 # Scores that are collinear wherever one looks are the model's fault. Otherwise the data have
 # drawn some parameters away to where they no longer matter.
 find_fault <- function(likelihood, point, frame, settings) {
+  if (fits_exactly(point, frame)) {
+    return(list(kind = "no_noise", parameters = likelihood$parameters))
+  }
   starts <- lapply(seq_len(max_starts), trial_start, likelihood = likelihood)
   frames <- lapply(starts, function(theta) {
     information <- rough_information(likelihood, theta, settings)
@@ -149,6 +156,10 @@ report_peak <- function(peak) {
       x = "The search ended at {describe(peak$fault$parameters)}.",
       i = "These data cannot settle that much. Give a value in {.arg fixed}, or try a simpler
            model, more data or another {.arg start}."
+    ),
+    no_noise = c(
+      "The model passes through every observation, so there is no randomness to estimate.",
+      i = "Check that {.arg data} holds the observations, not their times or a fitted curve."
     ),
     no_likelihood = c(
       "The likelihood is not finite at any parameter values that were tried.",

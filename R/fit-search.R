@@ -41,7 +41,7 @@ search_starts <- function(likelihood, start, settings) {
       if (votes == 0 || point$settled) best <- point
       votes <- votes + point$settled
     }
-    if (votes >= 2) break
+    if (votes >= 2 + likelihood$kinked) break
   }
   best$theta
 }
@@ -59,8 +59,6 @@ climb_through_ridge <- function(likelihood, theta, settings) {
   if (other$value > point$value) other else point
 }
 
-far_from_scale <- function(likelihood, theta) abs(log10(abs(theta) / likelihood$hints$scales)) > 2
-
 # The first start has each parameter at its likely size. The rest are spread about it by a
 # Kronecker sequence, ever more widely and with either sign.
 trial_start <- function(likelihood, k) {
@@ -69,7 +67,7 @@ trial_start <- function(likelihood, k) {
   steps <- matrix(sqrt(seq_len(2 * count) * pi + 1), count)
   spread <- (0.5 + (k - 1) * steps) %% 1
   theta <- hints$scales * 10^((2 * spread[, 1] - 1) * min(k / 3, 2)) *
-    ifelse(spread[, 2] < 0.3, -1, 1)
+    ifelse(k > 2 & spread[, 2] < 0.3, -1, 1)
   for (name in names(hints$landmarks)) {
     places <- hints$landmarks[[name]]
     theta[[name]] <- places[[ceiling(spread[names(theta) == name, 1] * length(places))]]

@@ -58,7 +58,11 @@ balance <- function(roots, sizes, parameters, samples, in_cycle) {
 # A form is the logarithm of a size: a weight for each parameter's logarithm, and last a constant.
 known_form <- function(book, values) c(numeric(length(book$parameters)), log(typical_size(values)))
 
-equate <- function(book, a, b = 0) book$equations <- c(book$equations, list(a - b))
+equate <- function(book, a, b = 0) {
+  # Working out a form adds equations of its own, so that comes first.
+  equation <- a - b
+  book$equations <- c(book$equations, list(equation))
+}
 
 is_known <- function(x) !is_node(x) || (x$op != "parameter" && all(vapply(x$args, is_known, NA)))
 
@@ -113,13 +117,25 @@ matched_form <- function(pair, added, book, cyclic) {
   }
   forms <- lapply(pair, log_form, book, cyclic)
   equate(book, forms[[1]], forms[[2]])
-  part <- if (any(known) && is_node(given)) split_factor(other, 1L)
-  if (!has_op(part[[2]], "parameter")) {
+  values <- if (any(known) && is_node(given)) note_landmarks(given, other, added, book)
+  if (is.null(values)) {
     return((forms[[1]] + forms[[2]]) / 2)
   }
-  values <- sampled(given, book$samples)
-  places <- sort(values[is.finite(values)] / if (added) -part[[1]] else part[[1]])
-  if (length(unique(places)) > 1) book$landmarks[[part[[2]]$label]] <- places
-  # A parameter added to data centres them, and leaves only their spread.
+  # Subtracting a parameter from data centres them, and leaves only their spread.
   known_form(book, if (added) values - stats::median(values) else values)
+}
+
+# If `other` is a parameter that is compared with the data `given`, or subtracted from them, it
+# marks a place among them. Returns their values in that case.
+note_landmarks <- function(given, other, added, book) {
+  part <- split_factor(other, 1L)
+  if (!has_op(part[[2]], "parameter") || (added && part[[1]] * split_factor(given, 1L)[[1]] > 0)) {
+    return(NULL)
+  }
+  values <- sampled(given, book$samples)
+  values <- values[is.finite(values)]
+  if (length(unique(values)) > 1) {
+    book$landmarks[[part[[2]]$label]] <- sort(values / if (added) -part[[1]] else part[[1]])
+    values
+  }
 }

@@ -21,7 +21,10 @@ on_bound <- function(likelihood, point) {
     (point$theta >= likelihood$upper & point$gradient >= 0)
 }
 
-far_from_scale <- function(likelihood, theta) abs(log10(abs(theta) / likelihood$hints$scales)) > 2
+# By how many powers of ten each parameter exceeds its likely size.
+decades <- function(likelihood, theta) log10(abs(theta) / likelihood$hints$scales)
+
+far_from_scale <- function(likelihood, theta) abs(decades(likelihood, theta)) > 2 & theta != 0
 
 has_score <- function(likelihood) !likelihood$parameters %in% likelihood$thresholds
 
@@ -63,19 +66,20 @@ climb <- function(likelihood, theta, settings) {
   }
   idle <- 0
   for (round in 1:30) {
-    before <- point$value
+    before <- point
     free <- has_score(likelihood) & !on_bound(likelihood, point)
     information <- rough_information(likelihood, point$theta, settings)
     frame <- whiten(likelihood, point$theta, information, free)
-    far <- far_from_scale(likelihood, point$theta) & point$theta != 0
+    far <- far_from_scale(likelihood, point$theta)
     by_ratio <- round %% 2 == 1 & (far | abs(point$theta) * frame$size > 2)
     point <- bfgs_round(likelihood, point, frame$basis, by_ratio, settings)
     level <- point$level && identical(free, has_score(likelihood) & !on_bound(likelihood, point))
     for (name in likelihood$jumps) point <- cross_jumps(likelihood, point, name, settings)
-    gain <- point$value - before
+    gain <- point$value - before$value
     idle <- if (gain > (if (any(frame$flat, far)) 1e-3 else 1e-8)) 0 else idle + 1
-    # After a long climb the coordinates are stale, and a level gradient in them proves little.
-    if (idle == 2 || (level && gain < 20)) break
+    # After a long move the coordinates are stale, and a level gradient in them proves little.
+    level <- level && gain < 20 && all(abs(point$theta / before$theta - 1)[by_ratio] < 0.5)
+    if (level || idle == 2) break
   }
   point$settled <- !any(frame$flat) && (level || (likelihood$kinked && idle == 2))
   point

@@ -151,7 +151,7 @@ report_peak <- function(peak) {
       i = "Give one a value in {.arg fixed}, or write the model with fewer parameters."
     ),
     no_maximum = c(
-      "The likelihood has no maximum: it keeps rising, or goes flat, as
+      "The likelihood has no maximum within reach: it keeps rising, or goes flat, as
        {.var {peak$fault$parameters}} run{?s/} away.",
       x = "The search ended at {describe(peak$fault$parameters)}.",
       i = "These data cannot settle that much. Give a value in {.arg fixed}, or try a simpler

@@ -47,15 +47,17 @@ search_starts <- function(likelihood, start, settings) {
 }
 
 # In kappa * (mu - x), a maximum on the other side of kappa = 0 draws kappa to 0 and mu to infinity.
-# The ridge goes on from minus infinity, so the parameters that ran away are tried from there.
+# The ridge goes on from minus infinity, so the parameters that ran away are tried on that side.
 climb_through_ridge <- function(likelihood, theta, settings) {
   point <- climb(likelihood, theta, settings)
   far <- far_from_scale(likelihood, point$theta)
   if (point$settled || !any(far)) {
     return(point)
   }
-  mirrored <- within_bounds(likelihood, point$theta * ifelse(far, -1, 1))
-  other <- climb(likelihood, mirrored, settings)
+  excess <- decades(likelihood, point$theta)[far]
+  theta <- point$theta
+  theta[far] <- -theta[far] * 10^(sign(excess) * (1.5 - min(abs(excess))))
+  other <- climb(likelihood, within_bounds(likelihood, theta), settings)
   if (other$value > point$value) other else point
 }
 
@@ -95,7 +97,7 @@ scan_coordinates <- function(likelihood, theta, kept, settings) {
     for (name in setdiff(names(theta), kept)) {
       scale <- likelihood$hints$scales[[name]]
       places <- likelihood$hints$landmarks[[name]]
-      beyond <- if (!is.null(places)) range(places) + c(-0.1, 0.1) * diff(range(places))
+      beyond <- if (!is.null(places)) range(places) + c(-0.1, 0.1, -1, 1) * diff(range(places))
       values <- c(theta[[name]], inside_bounds(
         c(scale * scan_multiples, places, beyond, -scale * scan_multiples),
         likelihood$lower[[name]], likelihood$upper[[name]], scale

@@ -3,14 +3,13 @@
 # as the data show. In logarithms these are linear equations, solved by least squares. The sizes
 # therefore change with the data's units just as the parameters do.
 
-landmark_probabilities <- c(0, 0.05, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 1)
+# The extremes are left out: a threshold there would give a regime to a single observation.
+landmark_probabilities <- c(0.02, 0.07, 0.15, 0.3, 0.5, 0.7, 0.85, 0.93, 0.98)
 
 sde_hints <- function(model, series, fixed) {
   rows <- spread_rows(length(series$time) - 1, 1000)
   x <- series$values
-  places <- function(v) {
-    c(min(v), sort.int(v[rows])[ceiling(landmark_probabilities[2:8] * length(rows))], max(v))
-  }
+  places <- function(v) sort.int(v[rows])[ceiling(landmark_probabilities * length(rows))]
   samples <- list(x = places(x), time = places(series$time))
   noise <- typical_size((x[rows + 1] - x[rows]) / sqrt(series$time[rows + 1] - series$time[rows]))
   with_graph({
@@ -29,13 +28,15 @@ typical_size <- function(values) {
   if (length(values) == 0) 1 else exp(sum(log(values)) / length(values))
 }
 
-# The angular frequency at the peak of the increments' periodogram.
+# The angular frequency at which the increments' periodogram stands highest above its neighbours.
 strongest_frequency <- function(series) {
   even <- stats::approx(series$time, series$values, n = length(series$time))
   moves <- diff(even$y)
   size <- stats::nextn(4 * length(moves))
   power <- Mod(stats::fft(c(moves - mean(moves), numeric(size - length(moves)))))
-  2 * pi * which.max(power[1 + seq_len(size %/% 2)]) / (size * (even$x[[2]] - even$x[[1]]))
+  power <- power[1 + seq_len(size %/% 2)]
+  background <- stats::runmed(power, min(201, 2 * (length(moves) %/% 2) + 1), endrule = "constant")
+  2 * pi * max(which.max(power / background), 1) / (size * (even$x[[2]] - even$x[[1]]))
 }
 
 # Hints under which each of `roots` has the matching one of `sizes`. `samples` holds sorted values

@@ -7,10 +7,12 @@ read_sde_data <- function(model, data, value, time, dt) {
   record <- read_series(data, model$states, value, time, dt)
   series <- record$series
   count <- length(series$time)
-  if (min(series$values) == max(series$values)) {
+  first <- series$values[[2]] - series$values[[1]]
+  line <- series$values[[1]] + first * (seq_len(count) - 1)
+  if ((count > 2 || first == 0) && all(series$values == line)) {
     abort_mcerror(
       c(
-        "The series is constant at {series$values[[1]]}, so it shows no diffusion to estimate.",
+        "The series is constant, or changes by a constant, so it shows no diffusion to estimate.",
         i = "Check that {.arg data} and {.arg value} pick the right column."
       ),
       "constant_series"

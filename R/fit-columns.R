@@ -1,4 +1,4 @@
-# From the user's data to columns of numbers and times. Nothing here knows what they will be used for.
+# From the user's data to columns of numbers and times, for any kind of model.
 
 missing_marks <- c("", "NA", ".")
 

@@ -57,7 +57,7 @@ covariance_from <- function(information, frame, lenient) {
   }
 }
 
-# A standard error as small as rounding means that the model passes through every observation.
+# A standard error as small as rounding means that the model passes through observations exactly.
 fits_exactly <- function(point, frame) any(abs(point$theta) * frame$size > 1e13)
 
 is_maximum <- function(likelihood, point, frame, curvature, covariance) {
@@ -130,13 +130,14 @@ find_fault <- function(likelihood, point, frame, settings) {
   list(kind = "no_maximum", parameters = if (length(blamed) > 0) blamed else likelihood$parameters)
 }
 
+format_values <- function(values, digits = 3) paste(names(values), "=", signif(values, digits))
+
 # Tells the user what inspect_peak() found.
 report_peak <- function(peak) {
-  describe <- function(which) paste(which, "=", signif(peak$theta[which], 3))
   if (length(peak$on_bound) > 0) {
     warn_mcerror(
       c(
-        "The estimate is on a bound: {describe(peak$on_bound)}.",
+        "The estimate is on a bound: {format_values(peak$theta[peak$on_bound])}.",
         i = "Standard errors are only a rough guide there. Widen the bound, or use {.arg fixed}."
       ),
       "on_bound"
@@ -153,7 +154,7 @@ report_peak <- function(peak) {
     no_maximum = c(
       "The likelihood has no maximum within reach: it keeps rising, or goes flat, as
        {.var {peak$fault$parameters}} run{?s/} away.",
-      x = "The search ended at {describe(peak$fault$parameters)}.",
+      x = "The search ended at {format_values(peak$theta[peak$fault$parameters])}.",
       i = "These data cannot settle that much. Give a value in {.arg fixed}, or try a simpler
            model, more data or another {.arg start}."
     ),

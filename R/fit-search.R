@@ -13,7 +13,7 @@ maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
     }
   }
   # A sample of a long table finds the maximum sooner, unless it says too little of a parameter.
-  for (size in unique(pmin(c(16384, Inf), row_count(likelihood)))) {
+  for (size in unique(pmin(c(8192, Inf), row_count(likelihood)))) {
     peak <- finish(likelihood, search_starts(thin(likelihood, size), start, settings), settings)
     if (is.null(peak$fault) || peak$fault$kind == "not_identified") break
   }
@@ -35,7 +35,7 @@ search_starts <- function(likelihood, start, settings) {
     given <- if (k == 1) names(start)
     theta <- scan_coordinates(sample, replace(theta, given, start[given]), given, settings)
     point <- climb_through_ridge(likelihood, theta, settings)
-    if (point$value == -Inf) next
+    if (point$value == -Inf || on_spike(likelihood, point, settings)) next
     if (point$value > best$value + 1e-3) votes <- 0
     if (point$value > best$value - 1e-3) {
       if (votes == 0 || point$settled) best <- point
@@ -44,6 +44,16 @@ search_starts <- function(likelihood, start, settings) {
     if (votes >= 2 + likelihood$kinked) break
   }
   best$theta
+}
+
+# A likelihood can grow without limit as the variance of a single observation shrinks. That is no
+# estimate, and a proper maximum is preferred although it is lower.
+on_spike <- function(likelihood, point, settings) {
+  if (point$settled) {
+    return(FALSE)
+  }
+  squares <- row_scores(likelihood, point$theta, settings)[, seq_along(point$theta), drop = FALSE]^2
+  isTRUE(any(apply(squares, 2, max) > 0.99 * colSums(squares)))
 }
 
 # In kappa * (mu - x), a maximum on the other side of kappa = 0 draws kappa to 0 and mu to infinity.

@@ -9,7 +9,7 @@ read_series <- function(data, states, value, time, dt) {
   source <- as_columns(data)
   columns <- value_columns(source$columns, value, states, taken = if (rlang::is_string(time)) time)
   values <- do.call(cbind, stats::setNames(Map(as_numbers, columns, names(columns)), states))
-  present <- stats::complete.cases(values)
+  present <- if (anyNA(values)) stats::complete.cases(values) else rep(TRUE, nrow(values))
   stamps <- time_stamps(source, time, present)
   rows <- if (is.null(stamps)) seq_along(present) else rows_in_order(stamps)
   if (sum(present) < 2) {
@@ -19,20 +19,21 @@ read_series <- function(data, states, value, time, dt) {
     )
   }
   clock <- read_clock(stamps[rows], length(rows), dt %||% source$step)
-  kept <- present[rows]
-  times <- clock$time[kept]
-  gaps <- if (!all(kept)) {
-    cli::pluralize("{sum(!kept)} value{?s} {?was/were} missing; the step over a gap is longer.")
+  time <- clock$time
+  gaps <- NULL
+  if (length(rows) > sum(present)) {
+    gaps <- cli::pluralize(
+      "{length(rows) - sum(present)} value{?s} {?was/were} missing; the step over a gap is longer."
+    )
+    if (any(vapply(columns, is_text, NA))) cli::cli_inform("{gaps}", class = "mcerror_missing")
+    time <- time[present[rows]]
+    if (!isTRUE(clock$absolute)) time <- time - time[[1]]
+    rows <- rows[present[rows]]
   }
-  if (!is.null(gaps) && any(vapply(columns, is_text, NA))) {
-    cli::cli_inform("{gaps}", class = "mcerror_missing_values")
-  }
+  if (length(rows) < nrow(values) || is.unsorted(rows)) values <- values[rows, , drop = FALSE]
   list(
-    series = list(
-      time = if (isTRUE(clock$absolute)) times else times - times[[1]],
-      values = values[rows[kept], , drop = FALSE]
-    ),
-    rows = rows[kept], notes = as.character(c(clock$note, gaps))
+    series = list(time = time, values = values), rows = rows,
+    notes = as.character(c(clock$note, gaps))
   )
 }
 
@@ -70,7 +71,7 @@ rows_in_order <- function(stamps) {
 # The `time` of each of `count` ordered rows, whether it is `absolute`, and perhaps a `note`.
 read_clock <- function(stamps, count, step) {
   if (!is.null(step)) {
-    list(time = (seq_len(count) - 1) * step)
+    list(time = 0:(count - 1) * step)
   } else if (is.numeric(stamps)) {
     list(time = stamps, absolute = TRUE)
   } else if (!is.null(stamps)) {

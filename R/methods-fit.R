@@ -126,9 +126,7 @@ print_estimates <- function(fit, table, digits) {
     print(array(number(table), dim(table), dimnames(table)), quote = FALSE, right = TRUE)
   }
   writeLines(as.character(c(
-    if (length(fit$fixed) > 0) {
-      paste("Fixed:", toString(paste(names(fit$fixed), "=", number(fit$fixed))))
-    },
+    if (length(fit$fixed) > 0) paste("Fixed:", toString(format_values(fit$fixed, digits))),
     if (length(fit$on_bound) > 0) paste("On a bound:", toString(fit$on_bound)),
     if (fitted) sprintf("\nLog-likelihood %.3f, AIC %.3f", fit$loglik, stats::AIC(fit)),
     fit$notes

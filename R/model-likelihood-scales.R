@@ -80,7 +80,8 @@ sampled <- function(x, samples) {
 
 log_form <- function(x, book, cyclic) {
   if (is_known(x)) {
-    return(known_form(book, sampled(x, if (cyclic && is_node(x)) book$in_cycle() else book$samples)))
+    samples <- if (cyclic && is_node(x)) book$in_cycle() else book$samples
+    return(known_form(book, sampled(x, samples)))
   }
   form <- function(k) log_form(x$args[[k]], book, cyclic || x$op %in% c("sin", "cos"))
   switch(x$op,
@@ -112,7 +113,10 @@ matched_form <- function(pair, added, book, cyclic) {
     given <- pair[known][[1]]
     other <- pair[!known][[1]]
     if (cyclic || is_number(given, 0)) {
-      return(log_form(other, book, cyclic))
+      form <- log_form(other, book, cyclic)
+      # A shift in time is like the cycle's length, but only where nothing else settles its size.
+      if (has_op(given, "column")) equate(book, (form - log_form(given, book, cyclic)) / 100)
+      return(form)
     }
     pair <- list(given, other)
   }

@@ -7,9 +7,9 @@ read_sde_data <- function(model, data, value, time, dt) {
   record <- read_series(data, model$states, value, time, dt)
   series <- record$series
   count <- length(series$time)
-  first <- series$values[[2]] - series$values[[1]]
-  line <- series$values[[1]] + first * (seq_len(count) - 1)
-  if ((count > 2 || first == 0) && all(series$values == line)) {
+  sample <- spread_rows(count - 1, 1001)
+  moves <- series$values[sample + 1] - series$values[sample]
+  if (count > 2 && all(moves == moves[[1]]) && all(diff(series$values) == moves[[1]])) {
     abort_mcerror(
       c(
         "The series is constant, or changes by a constant, so it shows no diffusion to estimate.",
@@ -18,7 +18,6 @@ read_sde_data <- function(model, data, value, time, dt) {
       "constant_series"
     )
   }
-  sample <- spread_rows(count - 1, 1001)
   c(record, list(
     last = stats::setNames(series$values[count, ], model$states), end = series$time[[count]],
     dt = stats::median(series$time[sample + 1] - series$time[sample])
@@ -29,14 +28,14 @@ read_sde_data <- function(model, data, value, time, dt) {
 sde_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NULL) {
   free <- setdiff(model$parameters, names(fixed))
   check_estimable(model, free)
-  data <- transition_rows(series)
-  compiled <- remember(list("likelihood", model, fixed, method, names(data$constants)), {
-    law <- transition_law(model, fixed, method, names(data$constants))
+  constants <- common_step(series)
+  compiled <- remember(list("likelihood", model, fixed, method, names(constants)), {
+    law <- transition_law(model, fixed, method, constants)
     c(compile_density(law$density, free), law[c("method", "positive")])
   })
   if (compiled$positive) check_positive(model, series$values, rows)
   c(compiled, list(
-    table = transition_table(data, compiled$program), constants = data$constants,
+    table = transition_table(series, compiled$program), constants = constants,
     lower = model$lower[free], upper = model$upper[free], dependent = TRUE,
     hints = hints %||% sde_hints(model, series, fixed)
   ))
@@ -44,12 +43,12 @@ sde_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NU
 
 # Each step's surprise, in standard deviations of the transition law.
 sde_residuals <- function(fit) {
-  data <- transition_rows(fit$series)
-  program <- remember(list("residuals", fit$model, fit$fixed, fit$method, names(data$constants)), {
-    law <- transition_law(fit$model, fit$fixed, fit$method, names(data$constants))
+  constants <- common_step(fit$series)
+  program <- remember(list("residuals", fit$model, fit$fixed, fit$method, names(constants)), {
+    law <- transition_law(fit$model, fit$fixed, fit$method, constants)
     compile_rows(list(law$residual))
   })
-  map_rows(program, c(fit$coef, data$constants), transition_table(data, program))[, 1]
+  map_rows(program, c(fit$coef, constants), transition_table(fit$series, program))[, 1]
 }
 
 check_estimable <- function(model, free) {
@@ -66,8 +65,8 @@ check_estimable <- function(model, free) {
 }
 
 check_positive <- function(model, values, rows) {
-  if (min(values) <= 0) {
-    bad <- (rows %||% seq_along(values))[values <= 0]
+  bad <- if (min(values) <= 0) (rows %||% seq_along(values))[values <= 0]
+  if (length(bad) > 0) {
     abort_mcerror(
       c(
         "Values must be positive under this model ({model$name}), but {length(bad)} {?is/are} not.",
@@ -81,22 +80,22 @@ check_positive <- function(model, values, rows) {
 
 # Steps that are equal but for rounding become a constant, so that whatever depends on the step and
 # the parameters alone is computed once.
-transition_rows <- function(series) {
+common_step <- function(series) {
   count <- length(series$time)
-  before <- seq_len(count - 1)
-  starts <- series$time[before]
-  steps <- series$time[2:count] - starts
+  steps <- series$time[2:count] - series$time[seq_len(count - 1)]
   step <- (series$time[[count]] - series$time[[1]]) / (count - 1)
-  list(
-    from = series$values[before], to = series$values[2:count], time = starts, step = steps,
-    constants = if (max(steps) - min(steps) <= 1e-8 * step) stats::setNames(step, step_name)
-  )
+  if (max(steps) - min(steps) <= 1e-8 * step) stats::setNames(step, step_name)
 }
 
-transition_table <- function(data, program) {
-  lapply(stats::setNames(nm = program$columns), function(column) {
-    switch(column, log_from = log(data$from), log_to = log(data$to), data[[column]])
-  })
+# The columns that `program` reads, with a row for each step.
+transition_table <- function(series, program) {
+  before <- seq_len(length(series$time) - 1)
+  after <- 2:length(series$time)
+  lapply(stats::setNames(nm = program$columns), switch,
+    from = series$values[before], log_from = log(series$values[before]),
+    to = series$values[after], log_to = log(series$values[after]),
+    time = series$time[before], step = series$time[after] - series$time[before]
+  )
 }
 
 # The graphs of one step's log-`density` and `residual`, the `method` that gave them, and whether

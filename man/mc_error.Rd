@@ -71,7 +71,8 @@ estimated the parameters, the Monte Carlo error, the bias of the time grid, and 
 
 By default both grow until \code{mc_se} and \code{abs(grid_bias)} are each at most \code{tolerance}. They also
 go on until \code{stat_se} has a Monte Carlo error under 1.5\% or, with known parameters, until each
-derivative has one under 4\%. The budget is 5e10 engine instructions, a few seconds, for each
+derivative has one under 4\%. The budget is 1.5e11 engine instructions, about ten
+seconds of one core, for each
 start and measure; \code{options(mcerror.budget = )} changes it. An answer that misses a goal warns.
 
 An exact scheme steps only to the functional's dates, and has no grid bias. Otherwise each path

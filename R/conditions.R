@@ -4,7 +4,9 @@
 abort_mcerror <- function(message, code, envir = parent.frame()) {
   cli::cli_abort(
     message,
-    class = c(paste0("mcerror_", code), "mcerror_error"), call = user_call(), .envir = envir
+    class = c(paste0("mcerror_", code), "mcerror_error"),
+    call = user_call(),
+    .envir = envir
   )
 }
 
@@ -18,7 +20,9 @@ user_call <- function() {
   frame <- sys.nframe()
   found <- NULL
   while (frame > 0) {
-    if (identical(environment(sys.function(frame)), topenv())) found <- sys.call(frame)
+    if (identical(environment(sys.function(frame)), topenv())) {
+      found <- sys.call(frame)
+    }
     frame <- if (parents[[frame]] < frame) parents[[frame]] else 0
   }
   found
@@ -36,13 +40,26 @@ abort_argument <- function(x, name, wanted) {
 }
 
 # `above` and `below` are strict bounds, `from` and `to` inclusive ones.
-check_numbers <- function(x, above = -Inf, below = Inf, from = -Inf, to = Inf, whole = FALSE,
-                          single = FALSE, null = FALSE, name = deparse1(substitute(x))) {
-  if (missing(x)) abort_mcerror("{.arg {name}} is missing, with no default.", "bad_argument")
+check_numbers <- function(
+  x,
+  above = -Inf,
+  below = Inf,
+  from = -Inf,
+  to = Inf,
+  whole = FALSE,
+  single = FALSE,
+  null = FALSE,
+  name = deparse1(substitute(x))
+) {
+  if (missing(x)) {
+    abort_mcerror("{.arg {name}} is missing, with no default.", "bad_argument")
+  }
   if (null && is.null(x)) {
     return(invisible())
   }
-  fits <- is.numeric(x) && length(x) >= 1 && !(single && length(x) > 1) &&
+  fits <- is.numeric(x) &&
+    length(x) >= 1 &&
+    !(single && length(x) > 1) &&
     isTRUE(all(x > above & x < below & x >= from & x <= to & (!whole | x == round(x))))
   if (fits) {
     return(invisible())
@@ -79,7 +96,9 @@ as_named_numbers <- function(x, known, finite = TRUE, name = deparse1(substitute
   if (length(x) == 0) {
     return(stats::setNames(numeric(), character()))
   }
-  if (is.list(x) && all(lengths(x) == 1)) x <- unlist(lapply(x, unname))
+  if (is.list(x) && all(lengths(x) == 1)) {
+    x <- unlist(lapply(x, unname))
+  }
   if (!is.numeric(x) || !rlang::is_named(x) || anyDuplicated(names(x))) {
     abort_argument(x, name, "a numeric vector with a different name for each value")
   }

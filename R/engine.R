@@ -8,7 +8,9 @@ engine_settings <- function(threads = NULL, progress = NULL) {
   limited <- !tolower(Sys.getenv("_R_CHECK_LIMIT_CORES_")) %in% c("", "false")
   threads <- min(threads %||% if (limited) 2L else the$cores, 1024L)
   # The thread pool does not survive fork().
-  if (Sys.getpid() != the$process) threads <- 1L
+  if (Sys.getpid() != the$process) {
+    threads <- 1L
+  }
   sets <- the$engine$instruction_sets
   set <- getOption("mcerror.instruction_set", sets[[1]])
   check_choice(set, sets, "mcerror.instruction_set")
@@ -38,8 +40,13 @@ sum_rows <- function(program, values, table, settings = engine_settings()) {
 # whether to use `sobol` points, and the range of paths: `first` and `paths`.
 path_job <- function(program, grid, draw) {
   list(
-    schedule = grid$schedule, times = grid$times[program$columns], rows = length(grid$times[[1]]),
-    steps = grid$steps, sobol = draw$sobol, seed = draw$seed + 2^52, first = draw$first,
+    schedule = grid$schedule,
+    times = grid$times[program$columns],
+    rows = length(grid$times[[1]]),
+    steps = grid$steps,
+    sobol = draw$sobol,
+    seed = draw$seed + 2^52,
+    first = draw$first,
     paths = draw$paths
   )
 }

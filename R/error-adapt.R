@@ -24,7 +24,10 @@ grid_times <- function(run, steps, refinements) {
   }
   # Three grids that all step over a feature would agree with each other. So the coarsest must
   # resolve the drift's own time scale, and has a prime number of steps where time matters.
-  coarsest <- max(if (plan$varies_in_time) 61 else 8, min(ceiling(run$stiffness * max(plan$horizons)), 2048))
+  coarsest <- max(
+    if (plan$varies_in_time) 61 else 8,
+    min(ceiling(run$stiffness * max(plan$horizons)), 2048)
+  )
   divided_times(plan$dates, plan$horizons, coarsest, 4 * 2^refinements)
 }
 
@@ -43,8 +46,14 @@ adapt_run <- function(run, paths, steps, judge, replan) {
     can_refine <- ladder && 2 * length(times) <= most_automatic_steps
     result <- fill_grid(run, new_tally(run, times, ladder), paths, judge, left, can_refine)
     left <- result$left
-    if (result$outcome == "done") break
-    if (result$outcome == "refine") refinements <- refinements + 1 else run <- replan(result$outcome)
+    if (result$outcome == "done") {
+      break
+    }
+    if (result$outcome == "refine") {
+      refinements <- refinements + 1
+    } else {
+      run <- replan(result$outcome)
+    }
   }
   c(result$reading, list(steps = length(times) - 1, ladder = ladder, run = run))
 }
@@ -52,8 +61,16 @@ adapt_run <- function(run, paths, steps, judge, replan) {
 # Adds paths on one grid. The `outcome` is "done", "refine", or the kind of gradient to change to.
 fill_grid <- function(run, tally, paths, judge, left, can_refine) {
   cost <- sum(vapply(tally$grids, grid_cost, 0, plan = run$plan))
-  finish <- function(outcome, reading = NULL) list(outcome = outcome, reading = reading, left = left)
-  wanted <- if (is.null(paths)) opening_paths(cost) else if (can_refine) min(paths, fewest_paths) else paths
+  finish <- function(outcome, reading = NULL) {
+    list(outcome = outcome, reading = reading, left = left)
+  }
+  wanted <- if (is.null(paths)) {
+    opening_paths(cost)
+  } else if (can_refine) {
+    min(paths, fewest_paths)
+  } else {
+    paths
+  }
   while (wanted > tally$paths) {
     tuned <- tune_run(run, tally$times, max(wanted, paths))
     if (is.null(tuned)) {
@@ -69,14 +86,17 @@ fill_grid <- function(run, tally, paths, judge, left, can_refine) {
     }
     if (reading$exploded || !all(is.finite(reading$mean + reading$se))) {
       # A coarse grid can explode where the process does not.
-      if (!can_refine || length(tally$times) > 4096) abort_not_finite(reading, run)
+      if (!can_refine || length(tally$times) > 4096) {
+        abort_not_finite(reading, run)
+      }
       return(finish("refine"))
     }
     goals <- judge(reading)
     if (can_refine && goals$too_coarse && 2 * cost * wanted <= left) {
       return(finish("refine"))
     }
-    wanted <- paths %||% next_paths(wanted, goals$shortfall, left / cost, work_budget() / cost, run$sobol)
+    wanted <- paths %||%
+      next_paths(wanted, goals$shortfall, left / cost, work_budget() / cost, run$sobol)
   }
   finish("done", c(reading, goals, list(paths = tally$paths)))
 }
@@ -103,8 +123,13 @@ next_paths <- function(paths, shortfall, affordable, budget, sobol) {
     return(paths)
   }
   # A goal that the whole budget could not reach gets a fifth of it.
-  if (paths * shortfall^(if (sobol) 1.5 else 2) > budget) affordable <- affordable - 0.8 * budget
-  factor <- min(if (sobol) 2^ceiling(1.5 * log2(1.2 * shortfall)) else max(1.2 * shortfall^2, 1.5), 16)
+  if (paths * shortfall^(if (sobol) 1.5 else 2) > budget) {
+    affordable <- affordable - 0.8 * budget
+  }
+  factor <- min(
+    if (sobol) 2^ceiling(1.5 * log2(1.2 * shortfall)) else max(1.2 * shortfall^2, 1.5),
+    16
+  )
   most <- min(paths + max(affordable, 0), max_paths) / paths
   if (most < 2) {
     return(paths)
@@ -114,7 +139,9 @@ next_paths <- function(paths, shortfall, affordable, budget, sobol) {
 }
 
 abort_not_finite <- function(reading, run) {
-  if (reading$exploded) abort_explosion(max(run$plan$horizons))
+  if (reading$exploded) {
+    abort_explosion(max(run$plan$horizons))
+  }
   broken <- !is.finite(reading$mean + reading$se)
   term <- which(rowSums(broken) > 0)[[1]]
   part <- c("value", paste("derivative in", run$plan$parameters))[broken[term, ]][[1]]

@@ -20,18 +20,33 @@ new_answer <- function(fit, jobs, readings, options, level) {
   answer <- structure(
     list(
       table = list2DF(list(
-        term = labels, estimate = unname(pmin(pmax(stack("mean")[, 1], range[1, ]), range[2, ])),
-        stat_se = stat$se, mc_se = stack("se")[, 1], grid_bias = stack("bias")[, 1]
+        term = labels,
+        estimate = unname(pmin(pmax(stack("mean")[, 1], range[1, ]), range[2, ])),
+        stat_se = stat$se,
+        mc_se = stack("se")[, 1],
+        grid_bias = stack("bias")[, 1]
       )),
-      gradient = gradient, gradient_se = derivatives("se"), paths = max(paths),
-      steps = max(vapply(readings, `[[`, 0, "steps")), level = level, interval = "wald",
-      vcov = stat$type, covariances = options$covariances, tolerance = stack("tolerance")[, 1],
-      coef = fit$coef, model = fit$model$name, seed = options$seed,
-      sampling = if (options$sobol) "Sobol" else "plain", range = unname(range),
+      gradient = gradient,
+      gradient_se = derivatives("se"),
+      paths = max(paths),
+      steps = max(vapply(readings, `[[`, 0, "steps")),
+      level = level,
+      interval = "wald",
+      vcov = stat$type,
+      covariances = options$covariances,
+      tolerance = stack("tolerance")[, 1],
+      coef = fit$coef,
+      model = fit$model$name,
+      seed = options$seed,
+      sampling = if (options$sobol) "Sobol" else "plain",
+      range = unname(range),
       unseen_in = ifelse(stack("unseen")[, 1], paths, NA),
-      deviations = do.call(cbind, lapply(readings, function(r) {
-        r$deviations[, seq_len(nrow(r$mean)), drop = FALSE]
-      }))[, order, drop = FALSE],
+      deviations = do.call(
+        cbind,
+        lapply(readings, function(r) {
+          r$deviations[, seq_len(nrow(r$mean)), drop = FALSE]
+        })
+      )[, order, drop = FALSE],
       measure = unname(vapply(terms, function(term) describe_measure(term$measure), "")),
       start = unlist(by_term(function(j) describe_start(readings[[j]]$start, jobs[[j]]))),
       scheme = unique(vapply(readings, describe_scheme, ""))
@@ -48,7 +63,8 @@ describe_measure <- function(measure) {
   if (!is.null(measure$growth)) {
     dividend <- measure$rate - measure$growth
     paste0(
-      "risk-neutral at rate ", format(measure$rate),
+      "risk-neutral at rate ",
+      format(measure$rate),
       if (dividend != 0) paste(", dividend", format(dividend))
     )
   } else if (!is.null(measure$premium)) {
@@ -62,7 +78,10 @@ describe_start <- function(start, job) {
   clock <- job$setting$clock
   paste0(
     toString(paste(names(start), "=", vapply(start, format, ""))),
-    if (clock != 0) paste(" at t =", format(clock)), " (", job$origin, ")"
+    if (clock != 0) paste(" at t =", format(clock)),
+    " (",
+    job$origin,
+    ")"
   )
 }
 
@@ -98,7 +117,8 @@ format_count <- function(n) format(n, big.mark = ",", scientific = FALSE)
 warn_missed <- function(answer, missed, options) {
   if (!is.null(options$paths)) {
     missed[, c("mc_se", "gradient")] <- FALSE
-    missed[, "grid_bias"] <- missed[, "grid_bias"] & abs(answer$table$grid_bias) > 3 * answer$table$mc_se
+    missed[, "grid_bias"] <- missed[, "grid_bias"] &
+      abs(answer$table$grid_bias) > 3 * answer$table$mc_se
   }
   if (!any(missed)) {
     return()

@@ -12,7 +12,8 @@ candidate_covariances <- function(fit, type) {
   }
   if (is.null(available[[type]])) {
     abort_mcerror(
-      c("This fit has no {.val {type}} covariance.", i = "Use {.code vcov = \"auto\"}."), "no_covariance"
+      c("This fit has no {.val {type}} covariance.", i = "Use {.code vcov = \"auto\"}."),
+      "no_covariance"
     )
   }
   available[type]
@@ -54,14 +55,21 @@ judge_reading <- function(reading, coef, covariances, tolerance, settled) {
   # A gradient that cannot be told from zero has no relative error to bring down.
   is_flat <- rowSums(abs(gradient) > 4 * noise) == 0
   has_error <- stat$se > 100 * rounding & !is_flat
-  tolerance <- pmax(tolerance %||% ifelse(has_error, 0.05 * stat$se, 1e-3 * abs(estimate)), rounding)
+  tolerance <- pmax(
+    tolerance %||% ifelse(has_error, 0.05 * stat$se, 1e-3 * abs(estimate)),
+    rounding
+  )
 
   # A change d in the gradient changes stat_se by this share of itself.
   relative <- stat$pull / ifelse(has_error, stat$se^2, Inf)
-  stat_noise <- vapply(seq_along(estimate), function(k) {
-    columns <- k + length(estimate) * seq_along(coef)
-    sqrt(sum((reading$deviations[, columns, drop = FALSE] %*% relative[k, ])^2))
-  }, 0)
+  stat_noise <- vapply(
+    seq_along(estimate),
+    function(k) {
+      columns <- k + length(estimate) * seq_along(coef)
+      sqrt(sum((reading$deviations[, columns, drop = FALSE] %*% relative[k, ])^2))
+    },
+    0
+  )
   scale <- gradient_scale(gradient, coef)
   unit <- gradient_scale(outer(pmax(abs(estimate), spread), ifelse(coef == 0, 1, 1 / coef)), coef)
   scale <- pmax(scale, unit * ifelse(is_flat, 0.02, 1e-9))
@@ -72,18 +80,23 @@ judge_reading <- function(reading, coef, covariances, tolerance, settled) {
   sure_bias <- pmax(bias - 2.5 * reading$bias_se, 0)
   unseen <- spread == 0 & reading$has_noise & !settled
   excess <- cbind(
-    mc_se = ratio(reading$se[, 1], tolerance), grid_bias = ratio(bias[, 1], tolerance),
+    mc_se = ratio(reading$se[, 1], tolerance),
+    grid_bias = ratio(bias[, 1], tolerance),
     gradient = ifelse(has_error, stat_noise / 0.015, row_max(ratio(noise, 0.04 * scale)))
   )
   # While extrapolation still makes a large correction, a small estimate of what is left may be luck.
   coarse <- pmax(
-    ratio(sure_bias[, 1], 0.5 * tolerance), row_max(ratio(part(sure_bias), 0.01 * scale)),
+    ratio(sure_bias[, 1], 0.5 * tolerance),
+    row_max(ratio(part(sure_bias), 0.01 * scale)),
     ratio(abs(reading$correction) - 3 * reading$se[, 1], pmax(4 * tolerance, 0.02 * spread))
   )
   # Paths do not cure a bias that is surely too large.
   curable <- ifelse(ratio(sure_bias[, 1], tolerance) > 1, 0, excess[, "grid_bias"])
   list(
-    tolerance = tolerance, unseen = unseen, missed = excess > 1, too_coarse = any(coarse > 1),
+    tolerance = tolerance,
+    unseen = unseen,
+    missed = excess > 1,
+    too_coarse = any(coarse > 1),
     shortfall = max(excess[, c("mc_se", "gradient")], curable, if (any(unseen)) Inf)
   )
 }

@@ -8,14 +8,24 @@ split_into_jobs <- function(fit, terms, x0) {
   starts <- read_starts(fit, x0)
   check_term_count(length(terms) * length(starts))
   measures <- lapply(terms, function(term) term$measure[setdiff(names(term$measure), "rate")])
-  groups <- split(seq_along(terms), match(vapply(measures, rlang::hash, ""), vapply(measures, rlang::hash, "")))
+  groups <- split(
+    seq_along(terms),
+    match(vapply(measures, rlang::hash, ""), vapply(measures, rlang::hash, ""))
+  )
   jobs <- lapply(seq_along(starts), function(k) {
     lapply(groups, function(group) {
       list(
-        setting = path_setting(fit, starts[[k]], measures[[group[[1]]]]), start = starts[[k]],
+        setting = path_setting(fit, starts[[k]], measures[[group[[1]]]]),
+        start = starts[[k]],
         terms = stats::setNames(terms[group], paste0(names(terms)[group], names(starts)[[k]])),
         rows = (k - 1) * length(terms) + group,
-        origin = if (!is.null(x0)) "as given" else if (length(starts[[k]]) == 0) "the model's initial" else "the last observation"
+        origin = if (!is.null(x0)) {
+          "as given"
+        } else if (length(starts[[k]]) == 0) {
+          "the model's initial"
+        } else {
+          "the last observation"
+        }
       )
     })
   })
@@ -28,7 +38,10 @@ path_setting <- function(fit, start, measure = NULL) {
   from_initial <- length(start) == 0
   uses_time <- "t" %in% names_in(c(model$drift, model$diffusion))
   list(
-    model = model, fixed = fit$fixed, measure = measure, from_initial = from_initial,
+    model = model,
+    fixed = fit$fixed,
+    measure = measure,
+    from_initial = from_initial,
     clock = if (uses_time && !from_initial) fit$end else 0
   )
 }

@@ -58,9 +58,22 @@
 #' fit <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])
 #' mc_error(fit, asian_option(strike = 5473.72, maturity = 1, rate = 0.04, fixings = 12), seed = 1)
 #' @export
-mc_error <- function(fit, functional, x0 = NULL, level = 0.95, interval = "auto", vcov = "auto",
-                     paths = NULL, steps = NULL, scheme = "auto", tolerance = NULL,
-                     sampling = "auto", gradient = "auto", seed = NULL, threads = NULL) {
+mc_error <- function(
+  fit,
+  functional,
+  x0 = NULL,
+  level = 0.95,
+  interval = "auto",
+  vcov = "auto",
+  paths = NULL,
+  steps = NULL,
+  scheme = "auto",
+  tolerance = NULL,
+  sampling = "auto",
+  gradient = "auto",
+  seed = NULL,
+  threads = NULL
+) {
   check_class(fit, "mcerror_fit", "a fit from fit_model() or as_fit()")
   check_number(level, above = 0, below = 1)
   check_choice(interval, c("auto", "wald"))
@@ -72,9 +85,16 @@ mc_error <- function(fit, functional, x0 = NULL, level = 0.95, interval = "auto"
   check_choice(sampling, c("auto", "plain", "sobol"))
   check_choice(gradient, c("auto", "pathwise", "score", "difference"))
   options <- list(
-    paths = paths, steps = steps, scheme = scheme, tolerance = tolerance, gradient = gradient,
-    sobol = sampling != "plain", seed = as_seed(seed), settings = engine_settings(threads),
-    covariances = candidate_covariances(fit, vcov), report = progress_bar()
+    paths = paths,
+    steps = steps,
+    scheme = scheme,
+    tolerance = tolerance,
+    gradient = gradient,
+    sobol = sampling != "plain",
+    seed = as_seed(seed),
+    settings = engine_settings(threads),
+    covariances = candidate_covariances(fit, vcov),
+    report = progress_bar()
   )
   jobs <- split_into_jobs(fit, resolve_terms(functional, fit$model), x0)
   new_answer(fit, jobs, lapply(jobs, run_job, fit, options), options, level)
@@ -86,7 +106,8 @@ progress_bar <- function(envir = parent.frame()) {
   force(envir)
   id <- NULL
   function(share) {
-    id <<- id %||% cli::cli_progress_bar("Simulating", total = 1000, auto_terminate = FALSE, .envir = envir)
+    id <<- id %||%
+      cli::cli_progress_bar("Simulating", total = 1000, auto_terminate = FALSE, .envir = envir)
     cli::cli_progress_update(set = floor(1000 * share), id = id, .envir = envir)
   }
 }
@@ -94,13 +115,22 @@ progress_bar <- function(envir = parent.frame()) {
 run_job <- function(job, fit, options) {
   values <- c(fit$coef, stats::setNames(job$start, start_name(names(job$start))))
   survey <- survey_start(job$setting, values)
-  if (any(vapply(job$terms, `[[`, "", "kind") == "bond")) warn_if_percent(survey$value[[1]], "x0")
+  if (any(vapply(job$terms, `[[`, "", "kind") == "bond")) {
+    warn_if_percent(survey$value[[1]], "x0")
+  }
   prepare <- function(how) {
     list(
       plan = plan_run(job$setting, job$terms, options$scheme, survey$inward, how),
-      how = how, values = values, seed = options$seed, sobol = options$sobol, settings = options$settings,
-      report = options$report, labels = names(job$terms), lower = fit$model$lower,
-      upper = fit$model$upper, stiffness = survey$stiffness,
+      how = how,
+      values = values,
+      seed = options$seed,
+      sobol = options$sobol,
+      settings = options$settings,
+      report = options$report,
+      labels = names(job$terms),
+      lower = fit$model$lower,
+      upper = fit$model$upper,
+      stiffness = survey$stiffness,
       nonnegative = vapply(job$terms, function(term) term$range[[1]] >= 0, NA)
     )
   }

@@ -9,8 +9,11 @@
 new_tally <- function(run, times, ladder) {
   spans <- if (ladder) c(1L, 2L, 4L) else 1L
   list(
-    times = times, grids = lapply(spans, path_grid, times = times, timetable = run$plan$timetable),
-    paths = 0, sizes = 0, levels = vector("list", length(spans))
+    times = times,
+    grids = lapply(spans, path_grid, times = times, timetable = run$plan$timetable),
+    paths = 0,
+    sizes = 0,
+    levels = vector("list", length(spans))
   )
 }
 
@@ -34,10 +37,15 @@ extend_tally <- function(tally, run, paths) {
   draw <- draw_of(run, tally$paths, added)
   sizes <- group_sizes(added)
   progress <- progress_of(run, added * vapply(tally$grids, grid_cost, 0, plan = run$plan))
-  tally$levels <- Map(function(earlier, grid, k) {
-    run$settings$progress <- progress(k)
-    merge_levels(earlier, run_level(run, grid, draw), tally$sizes, sizes)
-  }, tally$levels, tally$grids, seq_along(tally$grids))
+  tally$levels <- Map(
+    function(earlier, grid, k) {
+      run$settings$progress <- progress(k)
+      merge_levels(earlier, run_level(run, grid, draw), tally$sizes, sizes)
+    },
+    tally$levels,
+    tally$grids,
+    seq_along(tally$grids)
+  )
   tally$paths <- paths
   tally$sizes <- tally$sizes + sizes
   tally
@@ -58,7 +66,8 @@ grid_cost <- function(grid, plan) {
     sizes <- vapply(program$paths$sections, ncol, 0L)
     sum(sizes[grid$schedule[1, ] + 1]) + 8 * length(grid$steps) * (program$paths$inputs - 1) + 20
   }
-  count(plan$program) + if (length(plan$differenced) > 0) 2 * length(plan$differenced) * count(plan$values_alone) else 0
+  count(plan$program) +
+    if (length(plan$differenced) > 0) 2 * length(plan$differenced) * count(plan$values_alone) else 0
 }
 
 # `means` has a row for each group, and a column for each term's value, then each term's first
@@ -84,7 +93,9 @@ run_level <- function(run, grid, draw) {
   means[!used, ] <- 0
   health <- ncol(result$means)
   list(
-    means = means, scatter = scatter, exploded = !all(is.finite(result$means[used, health])),
+    means = means,
+    scatter = scatter,
+    exploded = !all(is.finite(result$means[used, health])),
     has_noise = !isTRUE(result$scatter[[health]] == 0)
   )
 }
@@ -100,8 +111,11 @@ merge_levels <- function(earlier, later, earlier_sizes, later_sizes) {
     return(later)
   }
   gap <- pooled_mean(later$means, later_sizes) - pooled_mean(earlier$means, earlier_sizes)
-  later$scatter <- earlier$scatter + later$scatter + gap^2 / (1 / sum(earlier_sizes) + 1 / sum(later_sizes))
-  later$means <- earlier$means + (later$means - earlier$means) * later_sizes / (earlier_sizes + later_sizes)
+  later$scatter <- earlier$scatter +
+    later$scatter +
+    gap^2 / (1 / sum(earlier_sizes) + 1 / sum(later_sizes))
+  later$means <- earlier$means +
+    (later$means - earlier$means) * later_sizes / (earlier_sizes + later_sizes)
   later
 }
 
@@ -142,11 +156,14 @@ read_tally <- function(tally, run) {
   # Sobol groups can agree exactly on a count, which is still uncertain by a path or so.
   se <- ifelse(se == 0 & !is.na(spread), spread / tally$paths, se)
   list(
-    mean = shape(pooled_mean(means, tally$sizes)), se = shape(se), deviations = deviations,
+    mean = shape(pooled_mean(means, tally$sizes)),
+    se = shape(se),
+    deviations = deviations,
     bias = shape(pooled_mean(bias, tally$sizes)),
     bias_se = shape(sqrt(colSums(group_deviations(bias, tally$sizes)^2))),
     correction = shape(pooled_mean(means - finest$means, tally$sizes))[, 1],
-    spread = shape(spread), has_noise = finest$has_noise,
+    spread = shape(spread),
+    has_noise = finest$has_noise,
     exploded = any(vapply(tally$levels, `[[`, NA, "exploded"))
   )
 }

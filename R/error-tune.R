@@ -7,8 +7,11 @@ tune_run <- function(run, times, paths) {
   if (!is.null(plan$gaps)) {
     size <- min(max(paths / 4, 4096), max(2^22 / length(plan$gaps$names), 4096), 2^19)
     gaps <- keep_paths(
-      plan$gaps$program, run$values, path_grid(times, plan$gaps$timetable),
-      pilot_draw(run, floor(size)), run$settings
+      plan$gaps$program,
+      run$values,
+      path_grid(times, plan$gaps$timetable),
+      pilot_draw(run, floor(size)),
+      run$settings
     )
     widths <- apply(gaps, 2, window_width, paths)
     if (anyNA(widths)) {
@@ -73,7 +76,9 @@ difference_shifts <- function(name, run, grid) {
   for (attempt in 1:8) {
     shifts <- c(-shift, shift) * (room > 0)
     excess <- max(vapply(shifts, function(s) max(abs(colMeans(at(s)$means) - means) / allowed), 0))
-    if (isTRUE(excess <= 1.5)) break
+    if (isTRUE(excess <= 1.5)) {
+      break
+    }
     shift <- shift / min(excess, 10, na.rm = TRUE)
   }
   shifts

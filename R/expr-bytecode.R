@@ -15,7 +15,9 @@ compile_paths <- function(sections, emitted, motions) {
   live <- emitted
   repeat {
     read <- union(live, leaf_names(updates[names(updates) %in% live], "state"))
-    if (length(read) == length(live)) break
+    if (length(read) == length(live)) {
+      break
+    }
     live <- read
   }
   sections <- lapply(sections, function(section) section[names(section) %in% live])
@@ -68,7 +70,9 @@ assemble <- function(rows, sections, emitted, inputs = character()) {
   before <- length(literals) + length(parameters) + c(0, length(once))
   states <- names(sections[[1]])
   list(
-    literals = as.double(unlist(literals)), parameters = parameters, columns = columns,
+    literals = as.double(unlist(literals)),
+    parameters = parameters,
+    columns = columns,
     setup = emit_values(setup, list(), slots[seq_len(before[[1]])]),
     rows = emit_values(rows, leaves("column", columns), slots[seq_len(before[[2]])]),
     paths = emit_stage(sections, leaves("input", inputs), leaves("state", states), emitted, slots)
@@ -93,11 +97,14 @@ emit_stage <- function(sections, inputs, states, emitted, slots) {
   registers <- max(length(fixed), vapply(code, function(words) max(words[2, ], -1L) + 1L, 0L))
   if (registers > the$engine$max_registers) {
     abort_mcerror(
-      c("The calculation needs {registers} registers.", i = "Ask for fewer terms."), "too_large"
+      c("The calculation needs {registers} registers.", i = "Ask for fewer terms."),
+      "too_large"
     )
   }
   list(
-    registers = registers, inputs = length(inputs), sections = unname(code),
+    registers = registers,
+    inputs = length(inputs),
+    sections = unname(code),
     outputs = unname(homes[emitted])
   )
 }
@@ -116,7 +123,9 @@ evaluation_order <- function(roots, places) {
       top <- top + 1
       stack[[top]] <- waiting[[1]]
     } else {
-      if (!done[[id]]) order[[length(order) + 1]] <- id
+      if (!done[[id]]) {
+        order[[length(order) + 1]] <- id
+      }
       done[[id]] <- TRUE
       top <- top - 1
     }
@@ -152,7 +161,9 @@ emit_section <- function(roots, homes, places, first_free) {
     if (!is.na(home) && last_read[[match(home, places)]] <= i) {
       where[[own]] <- home
     } else {
-      if (length(free) == 0) top <- (free <- top) + 1L
+      if (length(free) == 0) {
+        top <- (free <- top) + 1L
+      }
       where[[own]] <- free[[1]]
       free <- free[-1]
     }

@@ -6,7 +6,9 @@ jacobian <- function(roots, along, parameter = NULL) {
   force(along)
   nodes <- reachable(roots)
   found <- per_node()
-  for (x in along) found[[x$id]] <- stats::setNames(list(1), x$key)
+  for (x in along) {
+    found[[x$id]] <- stats::setNames(list(1), x$key)
+  }
   known <- function(x) if (is.environment(x)) found[[x$id]]
   for (x in nodes) {
     inner <- lapply(x$args, known)
@@ -74,7 +76,9 @@ tangent_sections <- function(slopes, states, parameter) {
   repeat {
     keys <- c(own, state_keys[moving])
     reached <- unique(names(updates)[vapply(updates, function(d) any(names(d) %in% keys), NA)])
-    if (length(reached) == length(moving)) break
+    if (length(reached) == length(moving)) {
+      break
+    }
     moving <- reached
   }
   tangents <- stats::setNames(c(1, leaves("state", tangent_name(moving, parameter))), keys)

@@ -12,8 +12,11 @@ fuse <- function(roots, level) {
   plans <- per_node()
   needed <- seq_along(uses) %in% ids_of(roots)
   for (x in rev(nodes)) {
-    if (!needed[[x$id]]) next
-    plans[[x$id]] <- switch(x$op,
+    if (!needed[[x$id]]) {
+      next
+    }
+    plans[[x$id]] <- switch(
+      x$op,
       add = sum_terms(x, level, is_private),
       mul = list(product_factors(x$args, level, is_private)),
       list(x$args)
@@ -39,7 +42,9 @@ product_factors <- function(factors, level, is_private) {
   factors <- Filter(function(x) !is_number(x, 1), factors)
   repeat {
     open <- Position(function(x) is_private(x, "mul"), factors)
-    if (is.na(open) || length(factors) == 3) break
+    if (is.na(open) || length(factors) == 3) {
+      break
+    }
     factors <- c(factors[-open], factors[[open]]$args)
   }
   factors
@@ -66,9 +71,13 @@ sum_terms <- function(x, level, is_private) {
     }
   }
   kept <- !vapply(weights, is_number, NA, 0)
-  terms <- Map(function(weight, atom) {
-    if (is_node(atom)) product_factors(list(weight, atom), level, is_private) else list(weight)
-  }, weights[kept], atoms[kept])
+  terms <- Map(
+    function(weight, atom) {
+      if (is_node(atom)) product_factors(list(weight, atom), level, is_private) else list(weight)
+    },
+    weights[kept],
+    atoms[kept]
+  )
   if (length(terms) == 0) list(list(0)) else unname(terms)
 }
 

@@ -57,8 +57,15 @@ intern <- function(op, args = list(), label = NULL, level = 0L, sign = 0L) {
     )
   }
   made <- list2env(
-    list(id = id, key = as.character(id), op = op, args = args, label = label, level = level,
-         sign = sign),
+    list(
+      id = id,
+      key = as.character(id),
+      op = op,
+      args = args,
+      label = label,
+      level = level,
+      sign = sign
+    ),
     parent = emptyenv()
   )
   graph$table[[key]] <- made
@@ -75,7 +82,9 @@ leaves <- function(kind, names) lapply(stats::setNames(nm = names), leaf, kind =
 
 ids_of <- function(values) {
   ids <- integer()
-  for (value in values) if (is.environment(value)) ids <- c(ids, value$id)
+  for (value in values) {
+    if (is.environment(value)) ids <- c(ids, value$id)
+  }
   ids
 }
 

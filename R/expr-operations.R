@@ -9,7 +9,39 @@ unless_zero <- function(x, partial) {
   if (sign_of(x) == 2) partial else node(if_less(0, abs(x), partial, 0))
 }
 
+# A partial derivative that has no closed form, by a central difference in the k-th argument, which
+# is a shape. The step follows the law's spread, and leaves about ten digits.
+shape_slope <- function(op, args, k) {
+  shape <- args[[k]]
+  step <- node(1e-5 * pmin(shape, sqrt(shape)))
+  at <- function(shifted) apply_op(op, replace(args, k, list(shifted)))
+  node((at(shape + step) - at(shape - step)) / (2 * step))
+}
+
+# The log of the gamma law's mass above x (sign -1) or below it (sign 1).
+incomplete_gamma <- function(op, sign) {
+  list(
+    value = function(x, a) stats::pgamma(x, a, lower.tail = sign > 0, log.p = TRUE),
+    partials = function(x, a, value) {
+      slope <- node(sign * exp((a - 1) * log(x) - x - lgamma(a) - value))
+      list(unless_zero(x, slope), shape_slope(op, list(x, a), 2))
+    }
+  )
+}
+
 operations <- list(
+  log_gamma_tail = incomplete_gamma("log_gamma_tail", -1),
+  log_gamma_head = incomplete_gamma("log_gamma_head", 1),
+  log_beta_tail = list(
+    value = function(x, a, b) stats::pbeta(x, a, b, lower.tail = FALSE, log.p = TRUE),
+    partials = function(x, a, b, value) {
+      slope <- node(-exp((a - 1) * log(x) + (b - 1) * log1p(-x) - log_beta(a, b) - value))
+      c(
+        list(unless_zero(x, slope)),
+        lapply(2:3, shape_slope, op = "log_beta_tail", args = list(x, a, b))
+      )
+    }
+  ),
   add = list(value = `+`, partials = function(x, y, value) list(1, 1)),
   mul = list(value = `*`, partials = function(x, y, value) list(y, x)),
   div = list(value = `/`, partials = function(x, y, value) node(list(1 / y, -value * (1 / y)))),
@@ -25,18 +57,15 @@ operations <- list(
   sin = list(value = sin, partials = function(x, value) node(list(cos(x)))),
   cos = list(value = cos, partials = function(x, value) node(list(-sin(x)))),
   tanh = list(value = tanh, partials = function(x, value) node(list(1 - value * value))),
-  plogis = list(
-    value = function(x) stats::plogis(x),
-    partials = function(x, value) node(list(value * plogis(-x)))
-  ),
-  pnorm = list(
-    value = function(x) stats::pnorm(x),
-    partials = function(x, value) node(list(dnorm(x)))
-  ),
-  qnorm = list(
-    value = function(x) stats::qnorm(x),
-    partials = function(x, value) node(list(1 / dnorm(value)))
-  ),
+  plogis = list(value = function(x) stats::plogis(x), partials = function(x, value) {
+    node(list(value * plogis(-x)))
+  }),
+  pnorm = list(value = function(x) stats::pnorm(x), partials = function(x, value) {
+    node(list(dnorm(x)))
+  }),
+  qnorm = list(value = function(x) stats::qnorm(x), partials = function(x, value) {
+    node(list(1 / dnorm(value)))
+  }),
   gamma = list(value = gamma, partials = function(x, value) node(list(value * digamma(x)))),
   lgamma = list(value = lgamma, partials = function(x, value) node(list(digamma(x)))),
   digamma = list(value = digamma, partials = function(x, value) node(list(trigamma(x)))),
@@ -49,10 +78,9 @@ operations <- list(
   uniform = list(partials = function(key, counter, value) list(0, 0)),
   min = list(value = min, picks = function(x, d) if_less(x[[2]], x[[1]], d[[2]], d[[1]])),
   max = list(value = max, picks = function(x, d) if_less(x[[1]], x[[2]], d[[2]], d[[1]])),
-  select = list(
-    value = function(test, yes, no) ifelse(test != 0, yes, no),
-    picks = function(x, d) apply_op("select", list(x[[1]], d[[2]], d[[3]]))
-  ),
+  select = list(value = function(test, yes, no) ifelse(test != 0, yes, no), picks = function(x, d) {
+    apply_op("select", list(x[[1]], d[[2]], d[[3]]))
+  }),
   if_less = list(
     value = function(a, b, yes, no) if (isTRUE(a < b)) yes else no,
     picks = function(x, d) if_less(x[[1]], x[[2]], d[[3]], d[[4]])

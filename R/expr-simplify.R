@@ -15,12 +15,19 @@ apply_op <- function(op, args, label = NULL) {
 }
 
 sign_of_result <- function(op, args) {
-  switch(op,
+  switch(
+    op,
     exp = 2L,
-    abs = , sqrt = , pow = max(sign_of(args[[1]]), op != "pow"),
-    less = , equal = , pnorm = , plogis = 1L,
+    abs = ,
+    sqrt = ,
+    pow = max(sign_of(args[[1]]), op != "pow"),
+    less = ,
+    equal = ,
+    pnorm = ,
+    plogis = 1L,
     max = max(sign_of(args[[1]]), sign_of(args[[2]])),
-    min = , div = min(sign_of(args[[1]]), sign_of(args[[2]])),
+    min = ,
+    div = min(sign_of(args[[1]]), sign_of(args[[2]])),
     0L
   )
 }
@@ -67,7 +74,9 @@ plain_product <- function(a, b) {
   }
   sign <- max(min(sign_of(a), sign_of(b)), same(a, b))
   product <- intern("mul", in_order(a, b), sign = sign)
-  if (is_binary(a) && is_binary(b)) product$binary <- TRUE
+  if (is_binary(a) && is_binary(b)) {
+    product$binary <- TRUE
+  }
   product
 }
 
@@ -82,7 +91,13 @@ node_mul <- function(a, b) {
 }
 
 node_sub <- function(a, b) {
-  if (missing(b)) node_mul(-1, a) else if (same(a, b) && is_node(a)) 0 else node_add(a, node_mul(-1, b))
+  if (missing(b)) {
+    node_mul(-1, a)
+  } else if (same(a, b) && is_node(a)) {
+    0
+  } else {
+    node_add(a, node_mul(-1, b))
+  }
 }
 
 simplify_div <- function(a, b) {
@@ -132,13 +147,21 @@ simplify_log <- function(x) {
 }
 
 binary <- function(x) {
-  if (is_node(x)) x$binary <- TRUE
+  if (is_node(x)) {
+    x$binary <- TRUE
+  }
   x
 }
 
 simplify_choice <- function(test, yes, no) {
   if (!is_node(test)) {
-    if (is.na(test)) NaN else if (test != 0) yes else no
+    if (is.na(test)) {
+      NaN
+    } else if (test != 0) {
+      yes
+    } else {
+      no
+    }
   } else if (same(yes, no)) {
     yes
   } else if (is_binary(yes) && is_binary(no)) {
@@ -147,7 +170,11 @@ simplify_choice <- function(test, yes, no) {
 }
 
 simplify_if_less <- function(a, b, yes, no) {
-  if (same(yes, no)) yes else if (!is_node(a) && !is_node(b)) (if (isTRUE(a < b)) yes else no)
+  if (same(yes, no)) {
+    yes
+  } else if (!is_node(a) && !is_node(b)) {
+    (if (isTRUE(a < b)) yes else no)
+  }
 }
 
 # Each takes arguments of which one at least is a node, and returns NULL to leave them as they are.
@@ -160,8 +187,20 @@ simplifiers <- list(
   select = simplify_choice,
   if_less = simplify_if_less,
   abs = function(x) if (sign_of(x) > 0) x,
-  min = function(a, b) if (same(a, b) || is_number(b, Inf)) a else if (is_number(a, Inf)) b,
-  max = function(a, b) if (same(a, b) || is_number(b, -Inf)) a else if (is_number(a, -Inf)) b,
+  min = function(a, b) {
+    if (same(a, b) || is_number(b, Inf)) {
+      a
+    } else if (is_number(a, Inf)) {
+      b
+    }
+  },
+  max = function(a, b) {
+    if (same(a, b) || is_number(b, -Inf)) {
+      a
+    } else if (is_number(a, -Inf)) {
+      b
+    }
+  },
   less = function(a, b) if (same(a, b)) 0 else binary(intern("less", list(a, b), sign = 1L)),
   equal = function(a, b) if (same(a, b)) 1 else binary(intern("equal", in_order(a, b), sign = 1L))
 )
@@ -181,16 +220,29 @@ hold <- function(x, parameters = NULL) if (is_node(x)) surrogate(x, 0, parameter
 divide_out <- function(x, divisor) {
   nodes <- reachable(list(x))
   quotients <- per_node()
-  quotient <- function(y) if (is_node(y)) quotients[[y$id]] else if (is_number(y, 0)) 0
+  quotient <- function(y) {
+    if (is_node(y)) {
+      quotients[[y$id]]
+    } else if (is_number(y, 0)) {
+      0
+    }
+  }
   for (y in nodes) {
     parts <- lapply(y$args, quotient)
     has <- !vapply(parts, is.null, NA)
-    quotients[y$id] <- list(if (same(y, divisor)) 1 else switch(y$op,
-      add = if (all(has)) node_add(parts[[1]], parts[[2]]),
-      mul = if (any(has)) node_mul(parts[has][[1]], y$args[[3 - which(has)[[1]]]]),
-      div = if (has[[1]]) node(parts[[1]] / y$args[[2]]),
-      select = if (all(has[2:3])) node(ifelse(y$args[[1]], parts[[2]], parts[[3]]))
-    ))
+    quotients[y$id] <- list(
+      if (same(y, divisor)) {
+        1
+      } else {
+        switch(
+          y$op,
+          add = if (all(has)) node_add(parts[[1]], parts[[2]]),
+          mul = if (any(has)) node_mul(parts[has][[1]], y$args[[3 - which(has)[[1]]]]),
+          div = if (has[[1]]) node(parts[[1]] / y$args[[2]]),
+          select = if (all(has[2:3])) node(ifelse(y$args[[1]], parts[[2]], parts[[3]]))
+        )
+      }
+    )
   }
   quotient(x)
 }

@@ -39,7 +39,9 @@ negation <- function(x) binary(node_sub(1, truth(x)))
 less <- function(a, b) apply_op("less", list(a, b))
 
 as_switch <- function(x, name = deparse1(substitute(x))) {
-  if (is_node(x)) abort_mcerror("{.arg {name}} must be TRUE or FALSE in a formula.", "bad_formula")
+  if (is_node(x)) {
+    abort_mcerror("{.arg {name}} must be TRUE or FALSE in a formula.", "bad_formula")
+  }
   x != 0
 }
 
@@ -51,9 +53,7 @@ distribution_function <- function(op, q, centre, scale, lower.tail, log.p) {
 }
 
 formula_functions <- c(
-  sapply(
-    c("abs", "sqrt", "exp", "log1p", "expm1", "sin", "cos", "tanh", "gamma", "lgamma"), unary
-  ),
+  sapply(c("abs", "sqrt", "exp", "log1p", "expm1", "sin", "cos", "tanh", "gamma", "lgamma"), unary),
   list(
     `(` = function(x) x,
     `+` = function(a, b = 0) node_add(a, b),
@@ -99,7 +99,9 @@ node <- function(code) eval(substitute(code), graph_functions, parent.frame())
 # The right-hand side of a one-sided formula, checked. A single number stands for itself.
 # `extra` holds further functions that this kind of formula may call.
 read_formula <- function(formula, name, extra = list()) {
-  if (is.numeric(formula) && length(formula) == 1) formula <- call("~", as.double(formula))
+  if (is.numeric(formula) && length(formula) == 1) {
+    formula <- call("~", as.double(formula))
+  }
   if (!rlang::is_formula(formula, lhs = FALSE)) {
     abort_argument(formula, name, "a one-sided formula, such as ~ 2 * x")
   }
@@ -113,7 +115,9 @@ check_syntax <- function(expr, where, functions) {
   calls <- 0
   for (depth in 0:max_formula_depth) {
     calls <- calls + sum(vapply(layer, is.call, NA))
-    if (calls > max_formula_calls) break
+    if (calls > max_formula_calls) {
+      break
+    }
     layer <- do.call(c, lapply(layer, checked_arguments, where, functions))
     if (length(layer) == 0) {
       return(invisible())
@@ -156,10 +160,15 @@ matched_arguments <- function(expr, definition, where) {
   args <- tryCatch(as.list(match.call(definition, expr))[-1], error = function(e) NULL)
   formal <- formals(definition)
   needed <- setdiff(names(formal)[vapply(formal, rlang::is_missing, NA)], "...")
-  if (is.null(args) || !all(needed %in% names(args)) || any(vapply(args, rlang::is_missing, NA)) ||
-        !all(names(args) %in% c("", names(formal)))) {
+  if (
+    is.null(args) ||
+      !all(needed %in% names(args)) ||
+      any(vapply(args, rlang::is_missing, NA)) ||
+      !all(names(args) %in% c("", names(formal)))
+  ) {
     abort_mcerror(
-      "{.code {deparse1(expr)}} in {.arg {where}} has the wrong arguments.", "bad_formula"
+      "{.code {deparse1(expr)}} in {.arg {where}} has the wrong arguments.",
+      "bad_formula"
     )
   }
   args
@@ -179,6 +188,8 @@ parse_expr <- function(expr, values, special = NULL) {
     return(special(expr))
   }
   args <- as.list(expr)[-1]
-  for (k in seq_along(args)) args[[k]] <- parse_expr(args[[k]], values, special)
+  for (k in seq_along(args)) {
+    args[[k]] <- parse_expr(args[[k]], values, special)
+  }
   do.call(definition, args)
 }

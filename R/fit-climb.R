@@ -74,7 +74,9 @@ climb <- function(likelihood, theta, settings) {
     by_ratio <- round %% 2 == 1 & (far | abs(point$theta) * frame$size > 2)
     point <- bfgs_round(likelihood, point, frame$basis, by_ratio, settings)
     level <- point$level && identical(free, has_score(likelihood) & !on_bound(likelihood, point))
-    for (name in likelihood$jumps) point <- cross_jumps(likelihood, point, name, settings)
+    for (name in likelihood$jumps) {
+      point <- cross_jumps(likelihood, point, name, settings)
+    }
     gain <- point$value - before$value
     idle <- if (gain > (if (any(frame$flat, far)) 1e-3 else 1e-8)) 0 else idle + 1
     # After a long move the coordinates are stale, and a level gradient in them proves little.
@@ -101,8 +103,12 @@ bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
     wanted <- origin * stretch + shift * !by_ratio
     found <- point_at(likelihood, within_bounds(likelihood, wanted), settings)
     found$slope <- crossprod(basis, found$gradient * stretch * (found$theta == wanted))
-    if (!all(is.finite(found$slope))) found$value <- -Inf
-    if (found$value > best$value) best <<- found
+    if (!all(is.finite(found$slope))) {
+      found$value <- -Inf
+    }
+    if (found$value > best$value) {
+      best <<- found
+    }
     place <<- u
     point <<- found
     found
@@ -110,13 +116,17 @@ bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
   is_level <- function(at) sum(at$slope^2) < negligible
   if (isFALSE(is_level(point))) {
     stats::optim(
-      place, function(u) start$value - visit(u)$value,
+      place,
+      function(u) start$value - visit(u)$value,
       function(u) -visit(u)$slope * !is_level(visit(u)),
-      method = "BFGS", control = list(maxit = 15 + 2 * length(place), reltol = 0)
+      method = "BFGS",
+      control = list(maxit = 15 + 2 * length(place), reltol = 0)
     )
   }
   list(
-    theta = best$theta, value = best$value, gradient = best$gradient,
+    theta = best$theta,
+    value = best$value,
+    gradient = best$gradient,
     level = isTRUE(sum(best$slope^2) < 1e4 * negligible)
   )
 }

@@ -24,7 +24,9 @@ as_columns <- function(data) {
 }
 
 named_column <- function(columns, column, name) {
-  if (!rlang::is_string(column)) abort_argument(column, name, "the name of a column")
+  if (!rlang::is_string(column)) {
+    abort_argument(column, name, "the name of a column")
+  }
   if (!column %in% names(columns)) {
     abort_mcerror(
       c(
@@ -92,7 +94,10 @@ as_numbers <- function(column, label) {
     text <- as_text(column)
     column <- suppressWarnings(as.numeric(text))
     refuse_rows(
-      text, is.na(column) & !is.na(text), label, "a number",
+      text,
+      is.na(column) & !is.na(text),
+      label,
+      "a number",
       "Write numbers with a decimal point and no other signs, and a missing value as NA or \".\"."
     )
   }
@@ -112,7 +117,9 @@ as_times <- function(column, label) {
   if (inherits(column, c("yearmon", "yearqtr"))) {
     return(zoo::as.Date(column))
   }
-  if (inherits(column, "POSIXlt")) column <- as.POSIXct(column)
+  if (inherits(column, "POSIXlt")) {
+    column <- as.POSIXct(column)
+  }
   if (!is.numeric(column) && !inherits(column, c("Date", "POSIXct"))) {
     refuse_type(column, label, "numbers or dates")
   }
@@ -129,7 +136,9 @@ text_to_dates <- function(text, label) {
   whole <- paste0(plain, endings[nchar(gsub("[^-: ]", "", plain)) + 1])
   dates <- as.POSIXct(whole, tz = "UTC", format = "%Y-%m-%d %H:%M:%OS")
   refuse_rows(
-    text, !is.na(text) & (!year_first | is.na(dates)), label,
+    text,
+    !is.na(text) & (!year_first | is.na(dates)),
+    label,
     "a date that starts with the year, such as 2020-04-03",
     "Other orders are ambiguous. Convert the column with as.Date(format = ) or as.numeric()."
   )

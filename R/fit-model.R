@@ -50,8 +50,16 @@
 #' trend <- sde_model(drift = ~ kappa * (mu + b * (t - 1900) - x), diffusion = ~sigma)
 #' summary(fit_model(trend, lake, value = "level", time = "year"))
 #' @export
-fit_model <- function(model, data, value = NULL, time = NULL, dt = NULL, start = NULL,
-                      fixed = NULL, method = "auto") {
+fit_model <- function(
+  model,
+  data,
+  value = NULL,
+  time = NULL,
+  dt = NULL,
+  start = NULL,
+  fixed = NULL,
+  method = "auto"
+) {
   check_model(model)
   check_choice(method, c("auto", "exact", "euler"))
   fixed <- as_named_numbers(fixed, model$parameters)
@@ -65,11 +73,22 @@ fit_model <- function(model, data, value = NULL, time = NULL, dt = NULL, start =
   peak <- maximise(likelihood, start)
   report_peak(peak)
   new_fit(
-    model, peak$theta, fixed, peak$covariances,
+    model,
+    peak$theta,
+    fixed,
+    peak$covariances,
     robust = if (length(peak$theta) > 0) (if (likelihood$dependent) "hac" else "sandwich"),
-    last = record$last, end = record$end, dt = record$dt, series = record$series,
-    notes = record$notes, nobs = row_count(likelihood), loglik = peak$value,
-    method = likelihood$method, hints = likelihood$hints, lag = peak$lag, on_bound = peak$on_bound
+    last = record$last,
+    end = record$end,
+    dt = record$dt,
+    series = record$series,
+    notes = record$notes,
+    nobs = row_count(likelihood),
+    loglik = peak$value,
+    method = likelihood$method,
+    hints = likelihood$hints,
+    lag = peak$lag,
+    on_bound = peak$on_bound
   )
 }
 

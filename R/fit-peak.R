@@ -26,7 +26,8 @@ inspect_peak <- function(likelihood, point, settings) {
     return(c(peak, list(fault = find_fault(likelihood, point, frame, settings))))
   }
   c(
-    peak, list(on_bound = likelihood$parameters[held]),
+    peak,
+    list(on_bound = likelihood$parameters[held]),
     all_covariances(likelihood, point$theta, covariance, scores, products, settings)
   )
 }
@@ -146,26 +147,30 @@ report_peak <- function(peak) {
   if (is.null(peak$fault)) {
     return(invisible())
   }
-  abort_mcerror(switch(peak$fault$kind,
-    not_identified = c(
-      "{.var {peak$fault$parameters}} {?is/are} not identified: other values fit equally well.",
-      i = "Give one a value in {.arg fixed}, or write the model with fewer parameters."
-    ),
-    no_maximum = c(
-      "The likelihood has no maximum within reach: it keeps rising, or goes flat, as
+  abort_mcerror(
+    switch(
+      peak$fault$kind,
+      not_identified = c(
+        "{.var {peak$fault$parameters}} {?is/are} not identified: other values fit equally well.",
+        i = "Give one a value in {.arg fixed}, or write the model with fewer parameters."
+      ),
+      no_maximum = c(
+        "The likelihood has no maximum within reach: it keeps rising, or goes flat, as
        {.var {peak$fault$parameters}} run{?s/} away.",
-      x = "The search ended at {format_values(peak$theta[peak$fault$parameters])}.",
-      i = "These data cannot settle that much. Give a value in {.arg fixed}, or try a simpler
+        x = "The search ended at {format_values(peak$theta[peak$fault$parameters])}.",
+        i = "These data cannot settle that much. Give a value in {.arg fixed}, or try a simpler
            model, more data or another {.arg start}."
-    ),
-    no_noise = c(
-      "The model passes through every observation, so there is no randomness to estimate.",
-      i = "Check that {.arg data} holds the observations, not their times or a fitted curve."
-    ),
-    no_likelihood = c(
-      "The likelihood is not finite at any parameter values that were tried.",
-      i = "Check that the model is defined, with some randomness, at every observation, or give
+      ),
+      no_noise = c(
+        "The model passes through every observation, so there is no randomness to estimate.",
+        i = "Check that {.arg data} holds the observations, not their times or a fitted curve."
+      ),
+      no_likelihood = c(
+        "The likelihood is not finite at any parameter values that were tried.",
+        i = "Check that the model is defined, with some randomness, at every observation, or give
            {.arg start}."
-    )
-  ), peak$fault$kind)
+      )
+    ),
+    peak$fault$kind
+  )
 }

@@ -35,10 +35,16 @@ search_starts <- function(likelihood, start, settings) {
     given <- if (k == 1) names(start)
     theta <- scan_coordinates(sample, replace(theta, given, start[given]), given, settings)
     point <- climb_through_ridge(likelihood, theta, settings)
-    if (point$value == -Inf || on_spike(likelihood, point, settings)) next
-    if (point$value > best$value + 1e-3) votes <- 0
+    if (point$value == -Inf || on_spike(likelihood, point, settings)) {
+      next
+    }
+    if (point$value > best$value + 1e-3) {
+      votes <- 0
+    }
     if (point$value > best$value - 1e-3) {
-      if (votes == 0 || point$settled) best <- point
+      if (votes == 0 || point$settled) {
+        best <- point
+      }
       votes <- votes + point$settled
     }
     if (votes >= 2 + likelihood$kinked) break
@@ -78,7 +84,8 @@ trial_start <- function(likelihood, k) {
   count <- length(hints$scales)
   steps <- matrix(sqrt(seq_len(2 * count) * pi + 1), count)
   spread <- (0.5 + (k - 1) * steps) %% 1
-  theta <- hints$scales * 10^((2 * spread[, 1] - 1) * min(k / 3, 2)) *
+  theta <- hints$scales *
+    10^((2 * spread[, 1] - 1) * min(k / 3, 2)) *
     ifelse(k > 2 & spread[, 2] < 0.3, -1, 1)
   for (name in names(hints$landmarks)) {
     places <- hints$landmarks[[name]]
@@ -108,10 +115,15 @@ scan_coordinates <- function(likelihood, theta, kept, settings) {
       scale <- likelihood$hints$scales[[name]]
       places <- likelihood$hints$landmarks[[name]]
       beyond <- if (!is.null(places)) range(places) + c(-0.1, 0.1, -1, 1) * diff(range(places))
-      values <- c(theta[[name]], inside_bounds(
-        c(scale * scan_multiples, places, beyond, -scale * scan_multiples),
-        likelihood$lower[[name]], likelihood$upper[[name]], scale
-      ))
+      values <- c(
+        theta[[name]],
+        inside_bounds(
+          c(scale * scan_multiples, places, beyond, -scale * scan_multiples),
+          likelihood$lower[[name]],
+          likelihood$upper[[name]],
+          scale
+        )
+      )
       heights <- log_likelihood(likelihood, varied(theta, name, values), settings)$value
       theta[[name]] <- values[[which.max(heights >= max(heights) - 8)]]
     }
@@ -124,7 +136,9 @@ scan_coordinates <- function(likelihood, theta, kept, settings) {
 # that parameter is made positive. A volatility is the usual case.
 prefer_positive <- function(likelihood, theta, settings) {
   for (j in seq_along(theta)) {
-    if (theta[[j]] >= 0) next
+    if (theta[[j]] >= 0) {
+      next
+    }
     partners <- j:length(theta)
     trials <- varied(theta, j, rep(-theta[[j]], length(partners)))
     trials[cbind(partners, seq_along(partners))] <- -theta[partners]

@@ -25,14 +25,21 @@ read_series <- function(data, states, value, time, dt) {
     gaps <- cli::pluralize(
       "{length(rows) - sum(present)} value{?s} {?was/were} missing; the step over a gap is longer."
     )
-    if (any(vapply(columns, is_text, NA))) cli::cli_inform("{gaps}", class = "mcerror_missing")
+    if (any(vapply(columns, is_text, NA))) {
+      cli::cli_inform("{gaps}", class = "mcerror_missing")
+    }
     time <- time[present[rows]]
-    if (!isTRUE(clock$absolute)) time <- time - time[[1]]
+    if (!isTRUE(clock$absolute)) {
+      time <- time - time[[1]]
+    }
     rows <- rows[present[rows]]
   }
-  if (length(rows) < nrow(values) || is.unsorted(rows)) values <- values[rows, , drop = FALSE]
+  if (length(rows) < nrow(values) || is.unsorted(rows)) {
+    values <- values[rows, , drop = FALSE]
+  }
   list(
-    series = list(time = time, values = values), rows = rows,
+    series = list(time = time, values = values),
+    rows = rows,
     notes = as.character(c(clock$note, gaps))
   )
 }
@@ -100,7 +107,8 @@ calendar_clock <- function(dates) {
   if (anyDuplicated(days)) {
     return(calendar)
   }
-  monthly_clock(days, 12 * local$year + local$mon) %||% trading_clock(days, local$wday) %||%
+  monthly_clock(days, 12 * local$year + local$mon) %||%
+    trading_clock(days, local$wday) %||%
     if (all(local$hour == local$hour[[1]] & local$min == local$min[[1]])) {
       # Whole days, which a change to summer time does not shorten.
       list(time = (days - days[[1]]) / days_a_year)

@@ -28,7 +28,7 @@ as_fit <- function(model, coef, vcov = NULL, fixed = NULL) {
       "missing_parameter"
     )
   }
-  check_bounds(model, c(coef, fixed))
+  check_values(model, c(coef, fixed))
   covariances <- if (!is.null(vcov)) list(given = read_covariance(vcov, free))
   new_fit(model, coef[free], fixed, covariances)
 }
@@ -37,7 +37,8 @@ check_apart <- function(values, fixed, name) {
   twice <- intersect(names(values), names(fixed))
   if (length(twice) > 0) {
     abort_mcerror(
-      "{.var {twice}} {?is/are} in both {.arg {name}} and {.arg fixed}.", "bad_argument"
+      "{.var {twice}} {?is/are} in both {.arg {name}} and {.arg fixed}.",
+      "bad_argument"
     )
   }
 }
@@ -48,8 +49,15 @@ check_apart <- function(values, fixed, name) {
 new_fit <- function(model, coef, fixed, covariances, robust = NULL, last = NULL, end = 0, ...) {
   structure(
     list(
-      model = model, coef = coef, fixed = fixed, covariances = covariances, robust = robust,
-      last = last, end = end, ..., format = format_version
+      model = model,
+      coef = coef,
+      fixed = fixed,
+      covariances = covariances,
+      robust = robust,
+      last = last,
+      end = end,
+      ...,
+      format = format_version
     ),
     class = "mcerror_fit"
   )
@@ -59,7 +67,9 @@ read_covariance <- function(vcov, free) {
   if (is.numeric(vcov) && length(vcov) == 1 && length(free) == 1 && is.null(dimnames(vcov))) {
     vcov <- matrix(vcov, dimnames = list(free, free))
   }
-  if (!is.matrix(vcov) || !is.numeric(vcov)) abort_argument(vcov, "vcov", "a numeric matrix")
+  if (!is.matrix(vcov) || !is.numeric(vcov)) {
+    abort_argument(vcov, "vcov", "a numeric matrix")
+  }
   absent <- setdiff(free, intersect(rownames(vcov), colnames(vcov)))
   if (length(absent) > 0) {
     abort_mcerror(

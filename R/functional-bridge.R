@@ -7,7 +7,9 @@ exponential_form <- function(dynamics, x) {
   for (y in dynamics$states[dynamics$in_logs]) {
     level <- leaf("state", "<level>")
     form <- affine_in(replace_nodes(x, list(node(exp(y))), list(level)), level)
-    if (is.null(form) || max(vapply(form, level_of, 0L)) == 3) next
+    if (is.null(form) || max(vapply(form, level_of, 0L)) == 3) {
+      next
+    }
     sign <- known_sign(form$slope)
     if (sign != 0) {
       return(list(y = y, a = form$intercept, b = form$slope, sign = sign))
@@ -44,12 +46,16 @@ watch_maximum <- function(path, x) {
   }
   dynamics <- path$dynamics
   form <- exponential_form(dynamics, x)
-  if (level_of(form$a %||% 0) > 1 || level_of(form$b %||% 0) > 1) form <- NULL
+  if (level_of(form$a %||% 0) > 1 || level_of(form$b %||% 0) > 1) {
+    form <- NULL
+  }
   straight <- if (is.null(form)) x else node_mul(form$sign, form$y)
   bridged <- diffuses(dynamics, x)
   watch(path, list("maximum", x), function(name) {
     list(
-      watches = list(x), maximum_of = x, bridged = bridged,
+      watches = list(x),
+      maximum_of = x,
+      bridged = bridged,
       order = bridge_order(dynamics, straight),
       begin = function(view) one(name, see(view, straight)),
       advance = function(before, after, move) {
@@ -57,7 +63,9 @@ watch_maximum <- function(path, x) {
         if (bridged && !is.null(move$uniform)) {
           from <- see(before, straight)
           variance <- bridge_variance(dynamics, straight, before, move$h)
-          top <- node(0.5 * (from + top + sqrt((top - from)^2 - 2 * variance * log(move$uniform(name)))))
+          top <- node(
+            0.5 * (from + top + sqrt((top - from)^2 - 2 * variance * log(move$uniform(name))))
+          )
         }
         one(name, node(pmax(stored(before, name), top)))
       },
@@ -91,13 +99,16 @@ watch_survival <- function(path, gap) {
   gap <- straighten(path$dynamics, gap)
   watch(path, list("survival", gap), function(name) {
     list(
-      watches = list(gap), bridged = TRUE, order = bridge_order(path$dynamics, gap),
+      watches = list(gap),
+      bridged = TRUE,
+      order = bridge_order(path$dynamics, gap),
       begin = function(view) one(name, if_less(0, see(view, gap), 1, 0)),
       advance = function(before, after, move) {
         chance <- crossing_chance(path$dynamics, gap, before, after, move)
         one(name, node(stored(before, name) - stored(before, name) * chance))
       },
-      read = function(view) stored(view, name), weight = name
+      read = function(view) stored(view, name),
+      weight = name
     )
   })
 }
@@ -105,11 +116,17 @@ watch_survival <- function(path, gap) {
 # If `difference` < 0 compares a running maximum with a fixed level: list(maximum, gap, crossed).
 # The level has been reached once `gap` has reached zero, and the comparison is then `crossed`.
 as_barrier <- function(path, difference) {
-  for (watcher in path$watchers[intersect(leaf_names(list(difference), "state"), names(path$watchers))]) {
+  for (watcher in path$watchers[intersect(
+    leaf_names(list(difference), "state"),
+    names(path$watchers)
+  )]) {
     form <- if (!is.null(watcher$maximum_of)) affine_in(difference, watcher$leaf)
-    if (is.null(form) || max(vapply(form, level_of, 0L)) > 1 || known_sign(form$slope) == 0) next
+    if (is.null(form) || max(vapply(form, level_of, 0L)) > 1 || known_sign(form$slope) == 0) {
+      next
+    }
     return(list(
-      maximum = watcher$leaf, gap = node(-form$intercept / form$slope - watcher$maximum_of),
+      maximum = watcher$leaf,
+      gap = node(-form$intercept / form$slope - watcher$maximum_of),
       crossed = known_sign(form$slope) < 0
     ))
   }
@@ -120,10 +137,14 @@ condition_on_barriers <- function(path, value) {
   conditioned <- 0
   for (test in find_nodes(list(value), "less")) {
     barrier <- as_barrier(path, node_sub(test$args[[1]], test$args[[2]]))
-    if (is.null(barrier) || !diffuses(path$dynamics, barrier$gap) || conditioned == 4) next
+    if (is.null(barrier) || !diffuses(path$dynamics, barrier$gap) || conditioned == 4) {
+      next
+    }
     safe <- replace_nodes(value, list(test), list(as.double(!barrier$crossed)))
     hit <- replace_nodes(value, list(test), list(as.double(barrier$crossed)))
-    if (barrier$maximum$label %in% names(watchers_of(path, list(safe, hit)))) next
+    if (barrier$maximum$label %in% names(watchers_of(path, list(safe, hit)))) {
+      next
+    }
     value <- node(hit + watch_survival(path, barrier$gap) * (safe - hit))
     conditioned <- conditioned + 1
   }

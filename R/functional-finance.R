@@ -28,11 +28,15 @@ risk_neutral <- function(functional, rate, dividend = 0) {
       "bad_argument"
     )
   }
-  priced <- Map(function(term, label) {
-    new_functional(label, list(rate = rate, dividend = dividend), function(rate, dividend) {
-      priced_term(term, rate, dividend)
-    })$terms
-  }, terms, names(terms))
+  priced <- Map(
+    function(term, label) {
+      new_functional(label, list(rate = rate, dividend = dividend), function(rate, dividend) {
+        priced_term(term, rate, dividend)
+      })$terms
+    },
+    terms,
+    names(terms)
+  )
   as_functional(do.call(c, unname(priced)))
 }
 
@@ -50,8 +54,11 @@ bond_price <- function(maturity, risk_premium = 0) {
   arguments <- list(maturity = maturity, risk_premium = risk_premium)
   new_functional("bond", arguments, function(maturity, risk_premium) {
     new_term(
-      quote(exp(-integral(x))), maturity,
-      measure = if (risk_premium != 0) list(premium = risk_premium), range = c(0, Inf), kind = "bond"
+      quote(exp(-integral(x))),
+      maturity,
+      measure = if (risk_premium != 0) list(premium = risk_premium),
+      range = c(0, Inf),
+      kind = "bond"
     )
   })
 }
@@ -98,7 +105,11 @@ new_option <- function(name, type, arguments, maturity, rate, dividend, payoff, 
 }
 
 intrinsic_value <- function(type, price, strike) {
-  if (type == "call") bquote(pmax(.(price) - .(strike), 0)) else intrinsic_value("call", strike, price)
+  if (type == "call") {
+    bquote(pmax(.(price) - .(strike), 0))
+  } else {
+    intrinsic_value("call", strike, price)
+  }
 }
 
 along_path <- function(name, times) {
@@ -123,12 +134,22 @@ digital_option <- function(strike, maturity, rate, type = "call", dividend = 0) 
 
 #' @rdname options
 #' @export
-asian_option <- function(strike, maturity, rate, fixings = NULL, times = NULL, type = "call",
-                         dividend = 0, past = NULL) {
+asian_option <- function(
+  strike,
+  maturity,
+  rate,
+  fixings = NULL,
+  times = NULL,
+  type = "call",
+  dividend = 0,
+  past = NULL
+) {
   check_numbers(strike)
   check_number(fixings, from = 1, to = max_steps, whole = TRUE, null = TRUE)
   check_numbers(times, from = 0, null = TRUE)
-  if (length(past) > 0) check_numbers(past)
+  if (length(past) > 0) {
+    check_numbers(past)
+  }
   if (!is.null(fixings) && !is.null(times)) {
     abort_mcerror("Give {.arg fixings} or {.arg times}, not both.", "bad_argument")
   }
@@ -152,8 +173,16 @@ asian_option <- function(strike, maturity, rate, fixings = NULL, times = NULL, t
 
 #' @rdname options
 #' @export
-barrier_option <- function(strike, barrier, maturity, rate, knock = "down-out", times = NULL,
-                           type = "call", dividend = 0) {
+barrier_option <- function(
+  strike,
+  barrier,
+  maturity,
+  rate,
+  knock = "down-out",
+  times = NULL,
+  type = "call",
+  dividend = 0
+) {
   check_numbers(strike)
   check_numbers(barrier)
   check_choice(knock, c("down-out", "down-in", "up-out", "up-in"))
@@ -167,18 +196,36 @@ barrier_option <- function(strike, barrier, maturity, rate, knock = "down-out", 
     pays <- if (endsWith(knock, "out")) safe else call("!", safe)
     call("*", pays, intrinsic_value(type, quote(x), strike))
   }
-  new_option(knock, type, list(strike = strike, barrier = barrier), maturity, rate, dividend, payoff)
+  new_option(
+    knock,
+    type,
+    list(strike = strike, barrier = barrier),
+    maturity,
+    rate,
+    dividend,
+    payoff
+  )
 }
 
 #' @rdname options
 #' @export
-lookback_option <- function(maturity, rate, strike = NULL, type = "call", dividend = 0,
-                            times = NULL) {
+lookback_option <- function(
+  maturity,
+  rate,
+  strike = NULL,
+  type = "call",
+  dividend = 0,
+  times = NULL
+) {
   check_numbers(strike, null = TRUE)
   check_numbers(times, from = 0, null = TRUE)
   payoff <- function(maturity, strike = NULL) {
     extreme <- along_path(if (is.null(strike) == (type == "call")) "minimum" else "maximum", times)
-    if (is.null(strike)) intrinsic_value(type, quote(x), extreme) else intrinsic_value(type, extreme, strike)
+    if (is.null(strike)) {
+      intrinsic_value(type, quote(x), extreme)
+    } else {
+      intrinsic_value(type, extreme, strike)
+    }
   }
   new_option("lookback", type, list(strike = strike), maturity, rate, dividend, payoff)
 }

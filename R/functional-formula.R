@@ -4,8 +4,11 @@
 path_functions <- local({
   dated <- structure(function(expr, times = NULL) NULL, dates = "times")
   list(
-    at = structure(function(expr, s) NULL, dates = "s"), integral = function(expr) NULL,
-    average = dated, maximum = dated, minimum = dated
+    at = structure(function(expr, s) NULL, dates = "s"),
+    integral = function(expr) NULL,
+    average = dated,
+    maximum = dated,
+    minimum = dated
   )
 })
 
@@ -29,7 +32,9 @@ fill_dates <- function(expr, envir) {
   }
   definition <- path_functions[[as.character(expr[[1]])]]
   if (is.null(definition)) {
-    for (k in seq_along(expr)[-1]) expr[[k]] <- fill_dates(expr[[k]], envir)
+    for (k in seq_along(expr)[-1]) {
+      expr[[k]] <- fill_dates(expr[[k]], envir)
+    }
     return(expr)
   }
   args <- match.call(definition, expr)
@@ -41,7 +46,9 @@ fill_dates <- function(expr, envir) {
     )
   })
   check_numbers(times, from = 0, single = name == "s", null = name != "s", name = name)
-  if (length(times) > max_steps) abort_mcerror("A formula may have {max_steps} dates.", "too_large")
+  if (length(times) > max_steps) {
+    abort_mcerror("A formula may have {max_steps} dates.", "too_large")
+  }
   as.call(c(expr[[1]], fill_dates(args$expr, envir), if (!is.null(times)) list(as.double(times))))
 }
 
@@ -49,19 +56,32 @@ fill_dates <- function(expr, envir) {
 # `model` leaves for it, one value apiece.
 resolve_terms <- function(functional, model) {
   terms <- flatten_terms(functional)
-  resolved <- unname(Map(function(term, label) {
-    term$numbers <- own_numbers(term, model)
-    if (!is.null(term$until)) term$until$numbers <- own_numbers(term$until, model)
-    numbers <- c(term$numbers, term$until$numbers)
-    numbers <- numbers[!duplicated(Map(list, names(numbers), numbers))]
-    cases <- side_by_side(numbers[lengths(numbers) > 1])
-    pick <- function(numbers, i) lapply(numbers, function(values) values[[min(i, length(values))]])
-    stats::setNames(lapply(seq_along(cases), function(i) {
-      term$numbers <- pick(term$numbers, i)
-      if (!is.null(term$until)) term$until$numbers <- pick(term$until$numbers, i)
-      term
-    }), paste0(label, names(cases)))
-  }, terms, names(terms)))
+  resolved <- unname(Map(
+    function(term, label) {
+      term$numbers <- own_numbers(term, model)
+      if (!is.null(term$until)) {
+        term$until$numbers <- own_numbers(term$until, model)
+      }
+      numbers <- c(term$numbers, term$until$numbers)
+      numbers <- numbers[!duplicated(Map(list, names(numbers), numbers))]
+      cases <- side_by_side(numbers[lengths(numbers) > 1])
+      pick <- function(numbers, i) {
+        lapply(numbers, function(values) values[[min(i, length(values))]])
+      }
+      stats::setNames(
+        lapply(seq_along(cases), function(i) {
+          term$numbers <- pick(term$numbers, i)
+          if (!is.null(term$until)) {
+            term$until$numbers <- pick(term$until$numbers, i)
+          }
+          term
+        }),
+        paste0(label, names(cases))
+      )
+    },
+    terms,
+    names(terms)
+  ))
   check_term_count(sum(lengths(resolved)))
   do.call(c, resolved)
 }
@@ -70,20 +90,31 @@ flatten_terms <- function(functional) {
   if (inherits(functional, "mcerror_functional")) {
     return(functional$terms)
   }
-  if (!rlang::is_bare_list(functional) || length(functional) == 0 ||
-        !all(vapply(functional, inherits, NA, "mcerror_functional"))) {
+  if (
+    !rlang::is_bare_list(functional) ||
+      length(functional) == 0 ||
+      !all(vapply(functional, inherits, NA, "mcerror_functional"))
+  ) {
     abort_argument(
-      functional, "functional",
+      functional,
+      "functional",
       "a functional, such as expected_value(~ x, horizon = 1), or a named list of them"
     )
   }
-  do.call(c, unname(Map(function(one, name) {
-    terms <- one$terms
-    if (nzchar(name)) {
-      names(terms) <- if (length(terms) == 1) name else paste0(name, ": ", names(terms))
-    }
-    terms
-  }, functional, rlang::names2(functional))))
+  do.call(
+    c,
+    unname(Map(
+      function(one, name) {
+        terms <- one$terms
+        if (nzchar(name)) {
+          names(terms) <- if (length(terms) == 1) name else paste0(name, ": ", names(terms))
+        }
+        terms
+      },
+      functional,
+      rlang::names2(functional)
+    ))
+  )
 }
 
 own_numbers <- function(formula, model) {

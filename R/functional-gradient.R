@@ -11,23 +11,31 @@ moved_by <- function(sections, parameters) {
   updates <- updates[vapply(updates, is_node, NA)]
   targets <- ids_of(lapply(names(updates), leaf, kind = "state"))
   own <- ids_of(leaves("parameter", parameters))
-  nodes <- Filter(function(x) !x$op %in% c("less", "equal") && length(x$args) > 0, reachable(updates))
+  nodes <- Filter(
+    function(x) !x$op %in% c("less", "equal") && length(x$args) > 0,
+    reachable(updates)
+  )
   moved <- matrix(FALSE, length(the$graph$nodes), length(parameters))
   moved[cbind(own, seq_along(own))] <- TRUE
   through <- function(args) colSums(moved[ids_of(args), , drop = FALSE]) > 0
   repeat {
     before <- sum(moved)
     for (x in nodes) {
-      moved[x$id, ] <- switch(x$op,
+      moved[x$id, ] <- switch(
+        x$op,
         surrogate = ifelse(
-          is.null(x$label) | parameters %in% x$label, through(x$args[2]), through(x$args[1])
+          is.null(x$label) | parameters %in% x$label,
+          through(x$args[2]),
+          through(x$args[1])
         ),
         select = through(x$args[2:3]),
         if_less = through(x$args[3:4]),
         through(x$args)
       )
     }
-    for (k in seq_along(updates)) moved[targets[[k]], ] <- moved[targets[[k]], ] | through(updates[k])
+    for (k in seq_along(updates)) {
+      moved[targets[[k]], ] <- moved[targets[[k]], ] | through(updates[k])
+    }
     if (sum(moved) == before) break
   }
   function(values) parameters[through(values)]
@@ -60,16 +68,21 @@ moved_comparisons <- function(moving, at_end, parameters) {
 # Each comparison in the terms' formulas: its `term`, its `gap` (positive where it holds) and the
 # `rise` in the term when it comes to hold, both as `view` sees them.
 final_comparisons <- function(path, view) {
-  found <- Map(function(value, k) {
-    tests <- Filter(function(test) test$level == 3, find_nodes(list(value), "less"))
-    lapply(tests, function(test) {
-      cases <- lapply(1:0, function(holds) replace_nodes(value, list(test), list(holds + 0)))
-      list(
-        term = k, gap = see(view, node_sub(test$args[[2]], test$args[[1]])),
-        rise = see(view, node_sub(cases[[1]], cases[[2]]))
-      )
-    })
-  }, path$values, seq_along(path$values))
+  found <- Map(
+    function(value, k) {
+      tests <- Filter(function(test) test$level == 3, find_nodes(list(value), "less"))
+      lapply(tests, function(test) {
+        cases <- lapply(1:0, function(holds) replace_nodes(value, list(test), list(holds + 0)))
+        list(
+          term = k,
+          gap = see(view, node_sub(test$args[[2]], test$args[[1]])),
+          rise = see(view, node_sub(cases[[1]], cases[[2]]))
+        )
+      })
+    },
+    path$values,
+    seq_along(path$values)
+  )
   unlist(unname(found), recursive = FALSE)
 }
 
@@ -107,8 +120,11 @@ differentiable_path <- function(path, parameters, how) {
       "wrong_gradient"
     )
   }
-  differenced <- switch(how,
-    difference = parameters, `no window` = union(moved$inside, at_end), moved$inside
+  differenced <- switch(
+    how,
+    difference = parameters,
+    `no window` = union(moved$inside, at_end),
+    moved$inside
   )
   windows <- comparisons[vapply(moved$at_end, function(by) !all(by %in% differenced), NA)]
   shadows <- values
@@ -118,12 +134,21 @@ differentiable_path <- function(path, parameters, how) {
   }
   has_score <- stored_name(score_name) %in% unlist(lapply(moving$sections, names))
   if (has_score) {
-    shadows <- Map(function(shadow, value, k) {
-      node(shadow + hold(value - leaf("parameter", centre_name(k))) * stored(view, score_name))
-    }, shadows, values, seq_along(values))
+    shadows <- Map(
+      function(shadow, value, k) {
+        node(shadow + hold(value - leaf("parameter", centre_name(k))) * stored(view, score_name))
+      },
+      shadows,
+      values,
+      seq_along(values)
+    )
   }
   list(
-    moving = moving, values = Map(surrogate, values, shadows), health = health_of(path, view),
-    differenced = differenced, has_score = has_score, windows = windows
+    moving = moving,
+    values = Map(surrogate, values, shadows),
+    health = health_of(path, view),
+    differenced = differenced,
+    has_score = has_score,
+    windows = windows
   )
 }

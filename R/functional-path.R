@@ -55,10 +55,14 @@ term_value <- function(term, path) {
 
 # The weak order of each term. Two bridges in one step are drawn as if they were independent.
 term_orders <- function(path) {
-  vapply(path$needs, function(watchers) {
-    bridges <- sum(vapply(watchers, `[[`, NA, "bridged"))
-    min(path$dynamics$scheme$order, vapply(watchers, `[[`, 0, "order"), if (bridges > 1) 1)
-  }, 0)
+  vapply(
+    path$needs,
+    function(watchers) {
+      bridges <- sum(vapply(watchers, `[[`, NA, "bridged"))
+      min(path$dynamics$scheme$order, vapply(watchers, `[[`, 0, "order"), if (bridges > 1) 1)
+    },
+    0
+  )
 }
 
 # The view after a move that takes the model to `states` at `time`.
@@ -86,7 +90,10 @@ uniform_draws <- function(path, index) {
 # Adds `log_density` to the score, in the parameters `scored` alone.
 add_score <- function(view, log_density, scored) {
   if (length(scored) > 0) {
-    store(view, one(score_name, node_add(stored(view, score_name), surrogate(0, log_density, scored))))
+    store(
+      view,
+      one(score_name, node_add(stored(view, score_name), surrogate(0, log_density, scored)))
+    )
   }
 }
 
@@ -139,8 +146,13 @@ with_endings <- function(moving, values, times) {
 
 # The sum of the states, which is finite unless the path has exploded before it stopped.
 health_of <- function(path, view) {
-  total <- Reduce(node_add, lapply(path$dynamics$names[names(path$dynamics$states)], see, view = view))
-  weights <- lapply(path$needs, function(watchers) Find(function(w) isTRUE(w$stops), watchers)$weight)
+  total <- Reduce(
+    node_add,
+    lapply(path$dynamics$names[names(path$dynamics$states)], see, view = view)
+  )
+  weights <- lapply(path$needs, function(watchers) {
+    Find(function(w) isTRUE(w$stops), watchers)$weight
+  })
   if (any(vapply(weights, is.null, NA))) {
     return(total)
   }
@@ -151,7 +163,9 @@ health_of <- function(path, view) {
 switching_times <- function(roots) {
   times <- lapply(find_nodes(roots, "less"), function(test) {
     form <- affine_in(node_sub(test$args[[1]], test$args[[2]]), running_time())
-    if (!is.null(form) && !is_node(form$intercept) && !is_node(form$slope)) -form$intercept / form$slope
+    if (!is.null(form) && !is_node(form$intercept) && !is_node(form$slope)) {
+      -form$intercept / form$slope
+    }
   })
   Filter(is.finite, as.double(unlist(times)))
 }

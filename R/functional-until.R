@@ -13,7 +13,9 @@ ways_to_stop <- function(path, expr, parse, negated = FALSE) {
   }
   if (name %in% c("<", "<=", ">", ">=")) {
     sides <- list(parse(expr[[2]]), parse(expr[[3]]))
-    if (xor(startsWith(name, ">"), negated)) sides <- rev(sides)
+    if (xor(startsWith(name, ">"), negated)) {
+      sides <- rev(sides)
+    }
     return(list(list(stop_test(path, sides, strict = xor(nchar(name) == 1, negated)))))
   }
   if (!name %in% c("&", "|")) {
@@ -42,10 +44,15 @@ ways_to_stop <- function(path, expr, parse, negated = FALSE) {
 stop_test <- function(path, sides, strict) {
   gap <- node_sub(sides[[1]], sides[[2]])
   barrier <- as_barrier(path, gap)
-  if (isTRUE(barrier$crossed)) gap <- barrier$gap
+  if (isTRUE(barrier$crossed)) {
+    gap <- barrier$gap
+  }
   list(
-    gap = straighten(path$dynamics, gap), strict = strict, diffuses = diffuses(path$dynamics, gap),
-    below = less(sides[[1]], sides[[2]]), above = less(sides[[2]], sides[[1]])
+    gap = straighten(path$dynamics, gap),
+    strict = strict,
+    diffuses = diffuses(path$dynamics, gap),
+    below = less(sides[[1]], sides[[2]]),
+    above = less(sides[[2]], sides[[1]])
   )
 }
 
@@ -75,11 +82,19 @@ stopped_view <- function(path, way, before, after, move) {
   })
   share <- do.call(formula_functions$pmax, shares)
   h <- node_mul(share, move$h)
-  states <- sapply(names(path$dynamics$states), function(state) {
-    node(stored(before, state) + share * (stored(after, state) - stored(before, state)))
-  }, simplify = FALSE)
+  states <- sapply(
+    names(path$dynamics$states),
+    function(state) {
+      node(stored(before, state) + share * (stored(after, state) - stored(before, state)))
+    },
+    simplify = FALSE
+  )
   for (test in Filter(function(test) test$diffuses, way)) {
-    states <- onto_boundary(path$dynamics, test$gap, view_from(after, states, time = node_add(before$time, h)))
+    states <- onto_boundary(
+      path$dynamics,
+      test$gap,
+      view_from(after, states, time = node_add(before$time, h))
+    )
   }
   moved <- move_path(path, before, states, list(h = h), node_add(before$time, h), stops = FALSE)
   view_from(moved, stage = "stopped")
@@ -92,9 +107,13 @@ onto_boundary <- function(dynamics, gap, view) {
   distance <- node(pmax(gap, 0) / pmax(sum_of_products(slopes, direction), 1e-150))
   is_flat <- all(vapply(slopes, level_of, 0L) < 3)
   for (iteration in seq_len(if (is_flat) 1 else 3)) {
-    states <- Map(function(state, towards) {
-      node(stored(view, state) - see(view, distance * towards))
-    }, names(dynamics$states), direction)
+    states <- Map(
+      function(state, towards) {
+        node(stored(view, state) - see(view, distance * towards))
+      },
+      names(dynamics$states),
+      direction
+    )
     view <- view_from(view, states)
   }
   states
@@ -128,7 +147,11 @@ watch_stop <- function(path, value, ways) {
     }
     all_of <- function(way, ...) Reduce(node_mul, lapply(way, ...))
     list(
-      watches = c(list(value), gaps), needs_known = gaps, order = 1, bridged = TRUE, stops = TRUE,
+      watches = c(list(value), gaps),
+      needs_known = gaps,
+      order = 1,
+      bridged = TRUE,
+      stops = TRUE,
       weight = weight,
       begin = function(view) {
         paid <- see(view_from(view, stage = "stopped"), value)
@@ -136,7 +159,8 @@ watch_stop <- function(path, value, ways) {
       },
       advance = function(before, after, move) {
         settle(
-          stored(before, name), stored(before, weight),
+          stored(before, name),
+          stored(before, weight),
           function(way) all_of(way, stop_chance, path$dynamics, before, after, move),
           function(way) {
             there <- if (is.null(move$uniform)) value else given_tests(value, way, TRUE)

@@ -36,7 +36,10 @@ watchers_of <- function(path, roots) {
 
 check_not_ahead <- function(path, watcher) {
   first <- function(w) min(w$times %||% 0)
-  inner <- intersect(leaf_names(watcher$needs_known %||% watcher$watches, "state"), names(path$watchers))
+  inner <- intersect(
+    leaf_names(watcher$needs_known %||% watcher$watches, "state"),
+    names(path$watchers)
+  )
   needed <- max(0, vapply(path$watchers[inner], first, 0))
   if (needed > first(watcher) * (1 + time_resolution)) {
     abort_mcerror(
@@ -55,7 +58,8 @@ path_function <- function(path, name, x, times) {
     return(watch_dates(path, name, x, times))
   }
   time <- running_time()
-  switch(name,
+  switch(
+    name,
     integral = watch_integral(path, x),
     average = if_less(0, time, node(watch_integral(path, x) / time), x),
     maximum = watch_maximum(path, x),
@@ -71,7 +75,8 @@ watch_integral <- function(path, x) {
   }
   watch(path, list("integral", x), function(name) {
     list(
-      watches = list(x), order = 2,
+      watches = list(x),
+      order = 2,
       advance = function(before, after, move) {
         one(name, node(stored(before, name) + (before$lag + 0.5 * move$h) * see(before, x)))
       },
@@ -81,14 +86,18 @@ watch_integral <- function(path, x) {
 }
 
 watch_dates <- function(path, kind, x, times) {
-  combine <- switch(kind,
-    maximum = formula_functions$pmax, minimum = formula_functions$pmin, node_add
+  combine <- switch(
+    kind,
+    maximum = formula_functions$pmax,
+    minimum = formula_functions$pmin,
+    node_add
   )
   is_sum <- kind %in% c("at", "average")
   watch(path, list(kind, x, times), function(name) {
     count <- paste(name, "count")
     list(
-      watches = list(x), times = times,
+      watches = list(x),
+      times = times,
       begin = function(view) {
         stats::setNames(list(switch(kind, maximum = -Inf, minimum = Inf, 0), 0), c(name, count))
       },

@@ -89,11 +89,23 @@ max_terms <- 2000L
 
 # One number to estimate. `numbers` are those that the formula's environment held. `measure`
 # changes the model's drift. `range` holds every value that the term can take.
-new_term <- function(expr, horizon, numbers = list(), until = NULL, measure = NULL,
-                     range = c(-Inf, Inf), kind = "value") {
+new_term <- function(
+  expr,
+  horizon,
+  numbers = list(),
+  until = NULL,
+  measure = NULL,
+  range = c(-Inf, Inf),
+  kind = "value"
+) {
   list(
-    expr = expr, horizon = horizon, numbers = numbers, until = until, measure = measure,
-    range = range, kind = kind
+    expr = expr,
+    horizon = horizon,
+    numbers = numbers,
+    until = until,
+    measure = measure,
+    range = range,
+    kind = kind
   )
 }
 
@@ -123,10 +135,17 @@ side_by_side <- function(vectors) {
   cases <- lapply(seq_len(count), function(i) {
     lapply(vectors, function(values) as.double(values[[min(i, length(values))]]))
   })
-  stats::setNames(cases, vapply(cases, function(case) {
-    varying <- case[sizes > 1]
-    paste(sprintf(", %s = %s", names(varying), vapply(varying, format, "")), collapse = "")
-  }, ""))
+  stats::setNames(
+    cases,
+    vapply(
+      cases,
+      function(case) {
+        varying <- case[sizes > 1]
+        paste(sprintf(", %s = %s", names(varying), vapply(varying, format, "")), collapse = "")
+      },
+      ""
+    )
+  )
 }
 
 check_term_count <- function(count) {

@@ -17,7 +17,8 @@ the <- new.env(parent = emptyenv())
 # Stamped on each model and fit, for the releases that will reopen them.
 format_version <- 1L
 
-.onLoad <- function(libname, pkgname) { # nolint: object_name_linter.
+.onLoad <- function(libname, pkgname) {
+  # nolint: object_name_linter.
   the$engine <- cpp_describe_engine()
   the$cores <- RcppParallel::defaultNumThreads()
   the$process <- Sys.getpid()

@@ -46,7 +46,8 @@ vcov.mcerror_answer <- function(object, ...) {
   total <- rescaled(crossprod(object$deviations), table$mc_se)
   if (length(object$covariances) > 0) {
     type <- names(which.max(table(object$vcov)))
-    total <- total + rescaled(delta_covariance(object$gradient, object$covariances[[type]]), table$stat_se)
+    total <- total +
+      rescaled(delta_covariance(object$gradient, object$covariances[[type]]), table$stat_se)
   }
   dimnames(total) <- list(table$term, table$term)
   total
@@ -57,7 +58,10 @@ vcov.mcerror_answer <- function(object, ...) {
 confint.mcerror_answer <- function(object, parm, level = object$level, ...) {
   check_number(level, above = 0, below = 1)
   ends <- do.call(cbind, wald_interval(object, level))
-  dimnames(ends) <- list(object$table$term, paste(format(50 + c(-50, 50) * level, trim = TRUE), "%"))
+  dimnames(ends) <- list(
+    object$table$term,
+    paste(format(50 + c(-50, 50) * level, trim = TRUE), "%")
+  )
   if (missing(parm)) ends else ends[parm, , drop = FALSE]
 }
 
@@ -75,17 +79,25 @@ print.mcerror_answer <- function(x, digits = 5, ...) {
   shown[values] <- lapply(shown[values], each, digits)
   print(as.matrix(data.frame(shown[-1], row.names = shown$term)), quote = FALSE, right = TRUE)
   hidden <- nrow(table) - nrow(shown)
-  if (hidden > 0) cat("... and", hidden, "more terms: see as.data.frame().\n")
+  if (hidden > 0) {
+    cat("... and", hidden, "more terms: see as.data.frame().\n")
+  }
   some <- function(text) {
     text <- unique(text)
     paste(c(utils::head(text, 3), if (length(text) > 3) "..."), collapse = "; ")
   }
   facts <- c(
-    Model = x$model, Measure = some(x$measure), Start = some(x$start),
+    Model = x$model,
+    Measure = some(x$measure),
+    Start = some(x$start),
     Interval = paste0(100 * x$level, "% ", describe_interval(x)),
     Paths = sprintf(
-      "%s (%s) of %s step%s (%s)", format_count(x$paths), x$sampling, format_count(x$steps),
-      if (x$steps == 1) "" else "s", some(x$scheme)
+      "%s (%s) of %s step%s (%s)",
+      format_count(x$paths),
+      x$sampling,
+      format_count(x$steps),
+      if (x$steps == 1) "" else "s",
+      some(x$scheme)
     )
   )
   writeLines(c("", strwrap(dominant_error(x)), "", paste(format(paste0(names(facts), ":")), facts)))
@@ -94,8 +106,11 @@ print.mcerror_answer <- function(x, digits = 5, ...) {
 
 describe_interval <- function(answer) {
   sources <- c(
-    information = "the information matrix", sandwich = "the sandwich covariance (robust)",
-    hac = "the HAC covariance (robust)", given = "the covariance given", none = "known parameters"
+    information = "the information matrix",
+    sandwich = "the sandwich covariance (robust)",
+    hac = "the HAC covariance (robust)",
+    given = "the covariance given",
+    none = "known parameters"
   )
   paste("Wald, from", paste(sources[unique(answer$vcov)], collapse = " or "))
 }
@@ -113,14 +128,24 @@ dominant_error <- function(answer) {
   times <- if (is.finite(ratio)) {
     sprintf(", at %s times the Monte Carlo error (mc_se)", format_count(signif(ratio, 2)))
   }
-  where <- if (any(largest != which)) sprintf(" in %d of %d terms", sum(largest == which), nrow(table))
+  where <- if (any(largest != which)) {
+    sprintf(" in %d of %d terms", sum(largest == which), nrow(table))
+  }
   paste0(
     c(
-      "The error from estimating the parameters (stat_se)", "The Monte Carlo error (mc_se)",
+      "The error from estimating the parameters (stat_se)",
+      "The Monte Carlo error (mc_se)",
       "The bias of the time grid (grid_bias)"
     )[[which]],
-    " dominates", where, if (which == 1) times, ". ",
-    c("More data would reduce it; more paths would not.", "More paths would reduce it.", "More steps would reduce it.")[[which]],
+    " dominates",
+    where,
+    if (which == 1) times,
+    ". ",
+    c(
+      "More data would reduce it; more paths would not.",
+      "More paths would reduce it.",
+      "More steps would reduce it."
+    )[[which]],
     if (length(answer$covariances) == 0) " The parameters are taken as known, so stat_se is 0.",
     if (anyNA(table$grid_bias)) " The grid's bias was not measured, because steps was given."
   )
@@ -135,8 +160,10 @@ summary.mcerror_answer <- function(object, ...) {
   parameters <- data.frame(
     term = rep(object$table$term, each = ncol(gradient)),
     parameter = rep(as.character(colnames(gradient)), nrow(gradient)),
-    value = rep(unname(object$coef), nrow(gradient)), gradient = c(t(gradient)),
-    gradient_se = c(t(object$gradient_se)), share = c(t(share))
+    value = rep(unname(object$coef), nrow(gradient)),
+    gradient = c(t(gradient)),
+    gradient_se = c(t(object$gradient_se)),
+    share = c(t(share))
   )
   structure(list(answer = object, parameters = parameters), class = "mcerror_answer_summary")
 }
@@ -147,7 +174,11 @@ print.mcerror_answer_summary <- function(x, ...) {
   parameters <- x$parameters
   if (nrow(parameters) > 0) {
     cat("\nEach parameter's derivative, and its share of the statistical variance:\n")
-    parameters$share <- ifelse(is.na(parameters$share), "-", sprintf("%.1f%%", 100 * parameters$share + 0))
+    parameters$share <- ifelse(
+      is.na(parameters$share),
+      "-",
+      sprintf("%.1f%%", 100 * parameters$share + 0)
+    )
     parameters$gradient_se <- vapply(parameters$gradient_se, format, "", digits = 2)
     print(parameters, digits = 4, row.names = FALSE)
   }
@@ -157,14 +188,21 @@ print.mcerror_answer_summary <- function(x, ...) {
 #' @export
 print.mcerror_functional <- function(x, ...) {
   terms <- utils::head(x$terms, most_rows_printed)
-  lines <- vapply(terms, function(term) {
-    paste0(
-      if (!is.null(term$horizon)) paste0("horizon ", format(term$horizon), ", "),
-      if (!is.null(term$until)) paste0("until ", deparse1(term$until$expr), ", "),
-      describe_measure(term$measure)
-    )
-  }, "")
+  lines <- vapply(
+    terms,
+    function(term) {
+      paste0(
+        if (!is.null(term$horizon)) paste0("horizon ", format(term$horizon), ", "),
+        if (!is.null(term$until)) paste0("until ", deparse1(term$until$expr), ", "),
+        describe_measure(term$measure)
+      )
+    },
+    ""
+  )
   hidden <- length(x$terms) - length(terms)
-  writeLines(c(paste0(names(terms), ": ", lines), if (hidden > 0) paste("... and", hidden, "more terms")))
+  writeLines(c(
+    paste0(names(terms), ": ", lines),
+    if (hidden > 0) paste("... and", hidden, "more terms")
+  ))
   invisible(x)
 }

@@ -42,13 +42,14 @@ vcov.mcerror_fit <- function(object, type = "information", ...) {
   if (length(object$covariances) == 0) {
     return(matrix(0, length(free), length(free), dimnames = list(free, free)))
   }
-  object$covariances[[if (type == "information") 1 else type]] %||% abort_mcerror(
-    c(
-      "This fit has no {.val {type}} covariance.",
-      i = "That needs the data: use {.fn fit_model}, or leave {.arg type} out."
-    ),
-    "no_covariance"
-  )
+  object$covariances[[if (type == "information") 1 else type]] %||%
+    abort_mcerror(
+      c(
+        "This fit has no {.val {type}} covariance.",
+        i = "That needs the data: use {.fn fit_model}, or leave {.arg type} out."
+      ),
+      "no_covariance"
+    )
 }
 
 #' @rdname mcerror_fit
@@ -56,7 +57,9 @@ vcov.mcerror_fit <- function(object, type = "information", ...) {
 logLik.mcerror_fit <- function(object, ...) {
   structure(
     object[["loglik"]] %||% NA_real_,
-    df = length(object$coef), nobs = stats::nobs(object), class = "logLik"
+    df = length(object$coef),
+    nobs = stats::nobs(object),
+    class = "logLik"
   )
 }
 
@@ -70,7 +73,8 @@ nobs.mcerror_fit <- function(object, ...) object[["nobs"]] %||% NA_integer_
 residuals.mcerror_fit <- function(object, ...) {
   if (is.null(object[["loglik"]])) {
     abort_mcerror(
-      c("This fit has no data, and so no residuals.", i = "Use {.fn fit_model}."), "no_data"
+      c("This fit has no data, and so no residuals.", i = "Use {.fn fit_model}."),
+      "no_data"
     )
   }
   model_kind(object$model)$residuals(object)
@@ -101,7 +105,9 @@ print.mcerror_fit <- function(x, digits = 4, ...) {
 print.mcerror_fit_summary <- function(x, digits = 4, ...) {
   fit <- x$fit
   print_estimates(fit, x$coefficients, digits)
-  if (!is.null(fit[["lag"]])) writeLines(sprintf("The HAC errors use %d lags.", fit$lag))
+  if (!is.null(fit[["lag"]])) {
+    writeLines(sprintf("The HAC errors use %d lags.", fit$lag))
+  }
   if (nrow(x$coefficients) > 1 && all(diag(stats::vcov(fit)) > 0)) {
     writeLines("\nCorrelations of the estimates:")
     print(round(stats::cov2cor(stats::vcov(fit)), 2))
@@ -115,7 +121,9 @@ print_estimates <- function(fit, table, digits) {
   fitted <- !is.null(fit[["loglik"]])
   origin <- if (fitted) {
     sprintf(
-      "fitted to %d steps (dt = %s) by the %s likelihood", fit$nobs, number(fit$dt),
+      "fitted to %d steps (dt = %s) by the %s likelihood",
+      fit$nobs,
+      number(fit$dt),
       c(exact = "exact", euler = "Euler")[[fit$method]]
     )
   } else {

@@ -5,11 +5,13 @@
 print.mcerror_sde <- function(x, ...) {
   bounded <- is.finite(x$lower) | is.finite(x$upper)
   limits <- paste0(
-    ifelse(is.finite(x$lower), paste(x$lower, "<= "), ""), x$parameters,
+    ifelse(is.finite(x$lower), paste(x$lower, "<= "), ""),
+    x$parameters,
     ifelse(is.finite(x$upper), paste(" <=", x$upper), "")
   )
   writeLines(c(
-    x$name, paste0("  ", format_equations(x)),
+    x$name,
+    paste0("  ", format_equations(x)),
     sprintf("  %s starts at %s", names(x$initial), vapply(x$initial, deparse1, "")),
     paste("Parameters:", if (length(x$parameters) > 0) toString(x$parameters) else "none"),
     if (any(bounded)) paste("Bounds:", toString(limits[bounded]))
@@ -23,7 +25,9 @@ format_equations <- function(model) {
     deparse1(if (tight) expr else call("(", expr))
   }
   sprintf(
-    "d%s = %s dt + %s dW", model$states, vapply(model$drift, as_factor, ""),
+    "d%s = %s dt + %s dW",
+    model$states,
+    vapply(model$drift, as_factor, ""),
     vapply(model$diffusion, as_factor, "")
   )
 }

@@ -19,7 +19,15 @@
 #' matplot(attr(paths, "time"), paths, type = "l")
 #' fit_model(ou_model(), paths$sim_1, dt = 1 / 12)
 #' @export
-simulate.mcerror_fit <- function(object, nsim = 1, seed = NULL, n = NULL, dt = NULL, x0 = NULL, ...) {
+simulate.mcerror_fit <- function(
+  object,
+  nsim = 1,
+  seed = NULL,
+  n = NULL,
+  dt = NULL,
+  x0 = NULL,
+  ...
+) {
   rlang::check_dots_empty()
   check_number(nsim, from = 1, to = 1e8, whole = TRUE)
   check_number(n, from = 2, to = max_steps + 1, whole = TRUE, null = TRUE)

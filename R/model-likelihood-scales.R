@@ -17,8 +17,11 @@ sde_hints <- function(model, series, fixed) {
     # A drift of this size would hold the state within the spread that it shows.
     pull <- noise^2 / typical_size(samples$x - samples$x[[5]])
     balance(
-      c(sde$drift, sde$diffusion), c(pull, 1.5 * noise), setdiff(model$parameters, names(fixed)),
-      samples, function() list(x = samples$x, time = 1 / strongest_frequency(series))
+      c(sde$drift, sde$diffusion),
+      c(pull, 1.5 * noise),
+      setdiff(model$parameters, names(fixed)),
+      samples,
+      function() list(x = samples$x, time = 1 / strongest_frequency(series))
     )
   })
 }
@@ -43,7 +46,10 @@ strongest_frequency <- function(series) {
 # of each leaf that is not a parameter, and `in_cycle()` gives those to use inside sin() and cos().
 balance <- function(roots, sizes, parameters, samples, in_cycle) {
   book <- list2env(list(
-    parameters = parameters, samples = samples, in_cycle = in_cycle, equations = list(),
+    parameters = parameters,
+    samples = samples,
+    in_cycle = in_cycle,
+    equations = list(),
     landmarks = list()
   ))
   for (k in seq_along(roots)) {
@@ -84,7 +90,8 @@ log_form <- function(x, book, cyclic) {
     return(known_form(book, sampled(x, samples)))
   }
   form <- function(k) log_form(x$args[[k]], book, cyclic || x$op %in% c("sin", "cos"))
-  switch(x$op,
+  switch(
+    x$op,
     parameter = c(book$parameters == x$label, 0),
     mul = form(1) + form(2),
     div = form(1) - form(2),
@@ -96,8 +103,11 @@ log_form <- function(x, book, cyclic) {
     } else {
       x$args[[2]] * form(1)
     },
-    add = , min = , max = matched_form(x$args, x$op == "add", book, cyclic),
-    less = , equal = 0 * matched_form(x$args, FALSE, book, cyclic),
+    add = ,
+    min = ,
+    max = matched_form(x$args, x$op == "add", book, cyclic),
+    less = ,
+    equal = 0 * matched_form(x$args, FALSE, book, cyclic),
     select = form(1) * 0 + matched_form(x$args[2:3], FALSE, book, cyclic),
     {
       equate(book, form(1))
@@ -115,7 +125,9 @@ matched_form <- function(pair, added, book, cyclic) {
     if (cyclic || is_number(given, 0)) {
       form <- log_form(other, book, cyclic)
       # A shift in time is like the cycle's length, but only where nothing else settles its size.
-      if (has_op(given, "column")) equate(book, (form - log_form(given, book, cyclic)) / 100)
+      if (has_op(given, "column")) {
+        equate(book, (form - log_form(given, book, cyclic)) / 100)
+      }
       return(form)
     }
     pair <- list(given, other)

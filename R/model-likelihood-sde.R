@@ -18,10 +18,14 @@ read_sde_data <- function(model, data, value, time, dt) {
       "constant_series"
     )
   }
-  c(record, list(
-    last = stats::setNames(series$values[count, ], model$states), end = series$time[[count]],
-    dt = stats::median(series$time[sample + 1] - series$time[sample])
-  ))
+  c(
+    record,
+    list(
+      last = stats::setNames(series$values[count, ], model$states),
+      end = series$time[[count]],
+      dt = stats::median(series$time[sample + 1] - series$time[sample])
+    )
+  )
 }
 
 # `rows` are the series' positions in the user's data, for messages.
@@ -33,12 +37,20 @@ sde_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NU
     law <- transition_law(model, fixed, method, constants)
     c(compile_density(law$density, free), law[c("method", "positive")])
   })
-  if (compiled$positive) check_positive(model, series$values, rows)
-  c(compiled, list(
-    table = transition_table(series, compiled$program), constants = constants,
-    lower = model$lower[free], upper = model$upper[free], dependent = TRUE,
-    hints = hints %||% sde_hints(model, series, fixed)
-  ))
+  if (compiled$positive) {
+    check_positive(model, series$values, rows)
+  }
+  c(
+    compiled,
+    list(
+      table = transition_table(series, compiled$program),
+      constants = constants,
+      lower = model$lower[free],
+      upper = model$upper[free],
+      dependent = TRUE,
+      hints = hints %||% sde_hints(model, series, fixed)
+    )
+  )
 }
 
 # Each step's surprise, in standard deviations of the transition law.
@@ -91,10 +103,15 @@ common_step <- function(series) {
 transition_table <- function(series, program) {
   before <- seq_len(length(series$time) - 1)
   after <- 2:length(series$time)
-  lapply(stats::setNames(nm = program$columns), switch,
-    from = series$values[before], log_from = log(series$values[before]),
-    to = series$values[after], log_to = log(series$values[after]),
-    time = series$time[before], step = series$time[after] - series$time[before]
+  lapply(
+    stats::setNames(nm = program$columns),
+    switch,
+    from = series$values[before],
+    log_from = log(series$values[before]),
+    to = series$values[after],
+    log_to = log(series$values[after]),
+    time = series$time[before],
+    step = series$time[after] - series$time[before]
   )
 }
 
@@ -112,7 +129,8 @@ transition_law <- function(model, fixed, method, constants) {
   steady <- !any(vapply(list(drift, diffusion), depends_on, NA, list(sde$time)))
   exact <- if (method != "euler" && steady) {
     gaussian_law(drift, diffusion, x, row$from, row$to, row$step) %||%
-      lognormal_law(logged, x, row) %||% square_root_law(drift, diffusion, x, row)
+      lognormal_law(logged, x, row) %||%
+      square_root_law(drift, diffusion, x, row)
   }
   if (method == "exact" && is.null(exact)) {
     abort_mcerror(
@@ -133,7 +151,8 @@ transition_law <- function(model, fixed, method, constants) {
 
 # log(abs(x)), taken factor by factor so that those free of the data are computed once.
 log_size <- function(x) {
-  switch(if (is_node(x)) x$op else "number",
+  switch(
+    if (is_node(x)) x$op else "number",
     mul = node_add(log_size(x$args[[1]]), log_size(x$args[[2]])),
     div = node_sub(log_size(x$args[[1]]), log_size(x$args[[2]])),
     exp = x$args[[1]],
@@ -154,7 +173,8 @@ euler_law <- function(drift, diffusion, x, row, positive) {
     if (same(old, x)) {
       row$from
     } else if (positive && length(args) > 0 && same(args[[1]], row$from)) {
-      switch(old$op,
+      switch(
+        old$op,
         log = row$log_from,
         sqrt = node(exp(0.5 * row$log_from)),
         pow = node(exp(args[[2]] * row$log_from))
@@ -196,10 +216,13 @@ square_root_law <- function(drift, diffusion, x, row) {
     root_from <- exp(growth / 2) * sqrt(row$from)
     root_to <- sqrt(row$to)
     bessel <- apply_op(
-      "log_bessel", list(if_less(order, -1, -order, order), 2 * rate * root_from * root_to)
+      "log_bessel",
+      list(if_less(order, -1, -order, order), 2 * rate * root_from * root_to)
     )
     list(
-      density = log(rate) - rate * (root_to - root_from)^2 + bessel +
+      density = log(rate) -
+        rate * (root_to - root_from)^2 +
+        bessel +
         order / 2 * (row$log_to - row$log_from - growth),
       residual = (row$to - root_from^2 - line$intercept * span) /
         sqrt((2 * root_from^2 + abs(line$intercept) * span) / rate)

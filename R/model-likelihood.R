@@ -14,10 +14,9 @@
 
 # What a kind of model provides for fitting. `read` gives the fields of a fit that hold its data.
 model_kind <- function(model) {
-  switch(class(model)[[1]],
-    mcerror_sde = list(
-      read = read_sde_data, likelihood = sde_likelihood, residuals = sde_residuals
-    )
+  switch(
+    class(model)[[1]],
+    mcerror_sde = list(read = read_sde_data, likelihood = sde_likelihood, residuals = sde_residuals)
   )
 }
 
@@ -36,7 +35,9 @@ compile_density <- function(density, parameters) {
   }
   jumps <- inside("less")
   list(
-    program = compile_rows(c(scores, list(density))), parameters = parameters, jumps = jumps,
+    program = compile_rows(c(scores, list(density))),
+    parameters = parameters,
+    jumps = jumps,
     thresholds = jumps[vapply(scores[jumps], is_number, NA, 0)],
     kinked = length(inside(c("less", "abs", "min", "max"))) > 0
   )

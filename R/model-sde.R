@@ -1,39 +1,147 @@
 #' A stochastic differential equation
 #'
-#' Specifies \eqn{dX = a(X, t) dt + b(X, t) dW}. In the formulas `x` is the state, `t` is time, and
-#' every other name is a parameter: see [mcerror_formulas].
+#' Specifies \eqn{dX = a(X, t) dt + b(X, t) dW} plus jumps. In the formulas `x` (or each named
+#' state) is the state, `t` is time, and every other name is a parameter: see [mcerror_formulas].
 #'
 #' A drift that is linear in `x` with a constant diffusion, or the same in `log(x)`, is simulated
 #' and fitted exactly. A state that a coefficient needs to be positive, as in `sqrt(x)`, is kept so.
 #'
-#' @param drift,diffusion One-sided formulas: the coefficients of `dt` and `dW`.
-#' @param initial A one-sided formula in the parameters, or `NULL`: the start of simulated paths.
+#' A model may have 32 states and 500 parameters.
+#'
+#' @param drift,diffusion The coefficients of `dt` and `dW`. For one state, one-sided formulas. For
+#'   several, lists of two-sided formulas, `list(x ~ mu * x, v ~ kappa * (theta - v))`. Each state
+#'   has a Brownian motion of its own.
+#' @param jumps A source from [compound_poisson()] or [levy_jumps()], a list of them, or `NULL`.
+#' @param correlation That of the Brownian motions, or `NULL` if they are independent. For two
+#'   states, a number or a one-sided formula in the parameters. For more, a matrix: numeric, or
+#'   character with numbers and parameters' names, or a list matrix of numbers and formulas.
+#' @param initial The start of simulated paths, in the parameters: formulas as for `drift`, or
+#'   `NULL`.
 #' @param lower,upper Named numeric vectors, or `NULL`: bounds on parameters.
 #' @return A model, for [fit_model()] or [as_fit()].
 #' @seealso [gbm_model()] and the other presets.
 #' @examples
 #' sde_model(drift = ~ kappa * (mu - x), diffusion = ~sigma, initial = ~mu, lower = c(sigma = 0))
+#' sde_model(list(x ~ k1 * (mu - x), y ~ -k2 * y), list(x ~ s1, y ~ s2), correlation = ~rho)
 #' @export
-sde_model <- function(drift, diffusion, initial = NULL, lower = NULL, upper = NULL) {
+sde_model <- function(
+  drift,
+  diffusion,
+  jumps = NULL,
+  correlation = NULL,
+  initial = NULL,
+  lower = NULL,
+  upper = NULL
+) {
+  drift <- read_equations(drift, "drift")
+  states <- names(drift) %||% "x"
+  complete <- function(equations, name) by_state(equations, states, name, complete = TRUE)
   parts <- list(
-    states = "x",
-    drift = list(x = read_formula(drift, "drift")),
-    diffusion = list(x = read_formula(diffusion, "diffusion")),
-    initial = if (!is.null(initial)) list(x = read_formula(initial, "initial"))
+    states = states,
+    drift = complete(drift, "drift"),
+    diffusion = complete(read_equations(diffusion, "diffusion"), "diffusion"),
+    jumps = read_jumps(jumps, states),
+    correlation = read_correlation(correlation, states),
+    initial = if (!is.null(initial)) complete(read_equations(initial, "initial"), "initial")
   )
-  moving <- intersect(names_in(parts$initial), c(parts$states, "t"))
-  if (length(moving) > 0) {
-    abort_mcerror("{.arg initial} may use parameters only, not {.var {moving}}.", "bad_formula")
+  check_parameters_only(parts$initial, c(states, "t"), "initial")
+  check_parameters_only(parts$correlation, c(states, "t"), "correlation")
+  used <- c(
+    list(`the drift or diffusion` = names_in(c(parts$drift, parts$diffusion))),
+    stats::setNames(
+      lapply(parts$jumps, jump_names),
+      sprintf("jump source %d", seq_along(parts$jumps))
+    ),
+    list(`the correlation or start` = names_in(c(parts$correlation, parts$initial)))
+  )
+  if (length(parts$jumps) > 0 && "z" %in% c(states, used[[1]], used[[length(used)]])) {
+    abort_mcerror(
+      "In a model with jumps, {.var z} is the mark. Rename the other {.var z}.",
+      "name_clash"
+    )
   }
-  used <- names_in(c(parts$drift, parts$diffusion, parts$initial))
-  new_model("sde", "Diffusion", parts, setdiff(used, c(parts$states, "t")), lower, upper)
+  laws <- lapply(parts$jumps, `[[`, "law")
+  check_no_clash(used, c(list(NULL), lapply(laws, `[[`, "implicit"), list(NULL)))
+  parameters <- setdiff(unlist(used), c(states, "t"))
+  bare <- function(exprs) intersect(names_in(Filter(is.symbol, exprs)), parameters)
+  correlations <- bare(parts$correlation)
+  natural <- c(
+    law_bounds(Filter(Negate(is.null), laws)),
+    rlang::rep_named(bare(lapply(parts$jumps, `[[`, "rate")), 0),
+    rlang::rep_named(correlations, -1)
+  )
+  bounds <- function(given, natural, name) {
+    merged <- c(as_named_numbers(given, parameters, finite = FALSE, name = name), natural)
+    merged[!duplicated(names(merged))]
+  }
+  new_model(
+    "sde",
+    if (length(parts$jumps) > 0) "Jump diffusion" else "Diffusion",
+    parts,
+    parameters,
+    bounds(lower, natural, "lower"),
+    bounds(upper, rlang::rep_named(correlations, 1), "upper")
+  )
 }
 
-# The model's equations in the current graph, each a list by state: the `states` themselves, `drift`,
-# `diffusion` and `initial`. `parameters` comes from parameter_values(), and `time` is a leaf.
+max_states <- 32L
+
+# A list of expressions: named by state from two-sided formulas, or one unnamed from a one-sided.
+read_equations <- function(formulas, name) {
+  if (!is.list(formulas)) {
+    formulas <- list(formulas)
+  }
+  if (length(formulas) > max_states) {
+    abort_mcerror("A model may have {max_states} states.", "too_large")
+  }
+  if (length(formulas) == 1 && !rlang::is_formula(formulas[[1]], lhs = TRUE)) {
+    return(list(read_formula(formulas[[1]], name)))
+  }
+  states <- vapply(
+    formulas,
+    function(f) {
+      if (rlang::is_formula(f, lhs = TRUE) && is.symbol(f[[2]])) as.character(f[[2]]) else ""
+    },
+    ""
+  )
+  if (length(states) == 0 || any(states %in% c("", "t", "pi")) || anyDuplicated(states)) {
+    abort_mcerror(
+      c(
+        "{.arg {name}} must be a list of formulas with a different state on the left of each.",
+        i = "For example, {.code list(x ~ mu * x, v ~ -v)}. No state may be called t or pi."
+      ),
+      "bad_formula"
+    )
+  }
+  stats::setNames(lapply(formulas, function(f) read_formula(f[-2], name)), states)
+}
+
+by_state <- function(equations, states, name, complete = FALSE) {
+  names(equations) <- names(equations) %||% states[[1]]
+  unknown <- setdiff(names(equations), states)
+  absent <- if (complete) setdiff(states, names(equations))
+  if (length(c(unknown, absent)) > 0) {
+    abort_mcerror(
+      c(
+        if (length(unknown) > 0) {
+          "{.arg {name}} has a formula for {.var {unknown}}, which has no drift."
+        },
+        if (length(absent) > 0) "{.arg {name}} has no formula for {.var {absent}}.",
+        i = "The states are {.var {states}}."
+      ),
+      "bad_formula"
+    )
+  }
+  equations[intersect(states, names(equations))]
+}
+
+# The model's equations in the current graph. By state: the `states` themselves, `drift`,
+# `diffusion` and `initial`. `loadings` has, for each state, its Brownian motion's weights on
+# independent ones. `parameters` comes from parameter_values(), and `time` is a node.
 sde_graph <- function(model, parameters, time) {
   states <- leaves("state", model$states)
   values <- c(states, list(t = time), parameters)
   equations <- lapply(model[c("drift", "diffusion", "initial")], lapply, parse_expr, values)
-  c(list(states = states, time = time), equations)
+  loadings <- correlation_loadings(model$correlation, length(states), parameters)
+  c(list(states = states, time = time, loadings = loadings), equations)
 }

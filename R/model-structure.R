@@ -49,8 +49,12 @@ radicands <- function(roots) {
 
 # Whether the list `coefficients` is undefined for x below zero.
 needs_positive <- function(coefficients, x) {
-  any(vapply(radicands(coefficients), function(y) {
-    quotient <- divide_out(y, x)
-    !is.null(quotient) && is.null(divide_out(quotient, x))
-  }, NA))
+  any(vapply(
+    radicands(coefficients),
+    function(y) {
+      quotient <- divide_out(y, x)
+      !is.null(quotient) && is.null(divide_out(quotient, x))
+    },
+    NA
+  ))
 }

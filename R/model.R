@@ -20,8 +20,11 @@ new_model <- function(kind, name, parts, parameters, lower = NULL, upper = NULL)
     abort_mcerror("{.arg lower} must be below {.arg upper} for {.var {crossed}}.", "bad_argument")
   }
   structure(
-    c(list(name = name), parts,
-      list(parameters = parameters, lower = lower, upper = upper, format = format_version)),
+    c(
+      list(name = name),
+      parts,
+      list(parameters = parameters, lower = lower, upper = upper, format = format_version)
+    ),
     class = c(paste0("mcerror_", kind), "mcerror_model")
   )
 }
@@ -37,7 +40,8 @@ check_bounds <- function(model, values) {
     high <- model$upper[[name]]
     if (values[[name]] < low || values[[name]] > high) {
       abort_mcerror(
-        "{.var {name}} is {values[[name]]}, but must lie between {low} and {high}.", "out_of_bounds"
+        "{.var {name}} is {values[[name]]}, but must lie between {low} and {high}.",
+        "out_of_bounds"
       )
     }
   }
@@ -46,4 +50,13 @@ check_bounds <- function(model, values) {
 # Each parameter in the current graph: a number if it is in `fixed`, else a leaf.
 parameter_values <- function(model, fixed) {
   c(leaves("parameter", setdiff(model$parameters, names(fixed))), as.list(fixed))
+}
+
+# Stops unless the named vector `values`, which has every parameter, makes sense as a whole.
+check_values <- function(model, values) {
+  check_bounds(model, values)
+  for (law in c(list(model$law), lapply(model$jumps, `[[`, "law"))) {
+    if (!is.null(law)) check_law_values(law, values)
+  }
+  if (!is.null(model$correlation)) check_correlation_values(model$correlation, values)
 }

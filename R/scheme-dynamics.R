@@ -16,7 +16,9 @@ measured_equations <- function(setting) {
   parameters <- parameter_values(model, setting$fixed)
   sde <- sde_graph(model, parameters, node_add(running_time(), setting$clock))
   measure <- setting$measure
-  if (!is.null(measure$growth)) sde$drift$x <- node_mul(measure$growth, sde$states$x)
+  if (!is.null(measure$growth)) {
+    sde$drift$x <- node_mul(measure$growth, sde$states$x)
+  }
   if (!is.null(measure$premium)) {
     sde$drift$x <- node(sde$drift$x - measure$premium * sde$diffusion$x)
   }
@@ -37,19 +39,28 @@ survey_start <- function(setting, values) {
     known <- c(sde$states, list(running_time()))
     compile_rows(lapply(outputs, replace_nodes, known, c(sde$initial, 0)))
   })
-  survey <- matrix(map_rows(program, values), nrow = 5, dimnames = list(
-    c("value", "positive", "coefficients", "stiffness", "inward"), setting$model$states
-  ))
+  survey <- matrix(
+    map_rows(program, values),
+    nrow = 5,
+    dimnames = list(
+      c("value", "positive", "coefficients", "stiffness", "inward"),
+      setting$model$states
+    )
+  )
   undefined <- !is.finite(survey["value", ] + survey["coefficients", ])
   outside <- undefined | (survey["positive", ] > 0 & survey["value", ] <= 0)
   if (any(outside)) {
     state <- colnames(survey)[outside][[1]]
     value <- survey["value", state]
     cure <- if (isTRUE(value <= 0)) "Give a positive {.arg x0}." else "Check the parameters."
-    abort_mcerror(c("The model is not defined at the start {state} = {value}.", i = cure), "bad_start")
+    abort_mcerror(
+      c("The model is not defined at the start {state} = {value}.", i = cure),
+      "bad_start"
+    )
   }
   list(
-    value = stats::setNames(survey["value", ], colnames(survey)), inward = survey["inward", ] %in% 1,
+    value = stats::setNames(survey["value", ], colnames(survey)),
+    inward = survey["inward", ] %in% 1,
     stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ])))
   )
 }
@@ -63,7 +74,9 @@ start_quantities <- function(state, sde) {
   at_zero <- replace_nodes(drift, list(x), list(0))
   vanishes <- !is_number(diffusion, 0) && !is.null(divide_out(diffusion, x))
   list(
-    x, as.double(!is.null(in_logs)), node_add(drift, diffusion),
+    x,
+    as.double(!is.null(in_logs)),
+    node_add(drift, diffusion),
     if (is.null(in_logs)) slope else replace_nodes(slope, list(x), list(node(log(x)))),
     if (vanishes && level_of(at_zero) <= 1) node(at_zero >= 0 & x > 0) else 0
   )
@@ -84,7 +97,8 @@ path_dynamics <- function(setting, scheme, inward) {
   logs <- Map(logarithmic, sde$drift, sde$diffusion, states)
   has_logs <- !vapply(logs, is.null, NA)
   in_logs <- has_logs & scheme %in% c("auto", "exact")
-  floored <- !in_logs & (has_logs | inward | vapply(states, needs_positive, NA, coefficients = coefficients))
+  floored <- !in_logs &
+    (has_logs | inward | vapply(states, needs_positive, NA, coefficients = coefficients))
   natural <- Map(function(x, logged) if (logged) node(exp(x)) else x, states, in_logs)
 
   in_coordinates <- function(state, part) {
@@ -94,7 +108,9 @@ path_dynamics <- function(setting, scheme, inward) {
     inside_domain(replace_nodes(formula, states[others], natural[others]), states[floored])
   }
   dynamics <- list(
-    states = states, in_logs = in_logs, floored = floored,
+    states = states,
+    in_logs = in_logs,
+    floored = floored,
     drift = sapply(names(states), in_coordinates, "drift", simplify = FALSE),
     diffusion = sapply(names(states), in_coordinates, "diffusion", simplify = FALSE),
     start = Map(function(x, logged) if (logged) node(log(x)) else x, sde$initial, in_logs),
@@ -134,5 +150,9 @@ variance_rate <- function(dynamics, x) {
 # The states' covariance per unit of time, times the vector `slopes`.
 covariance_times <- function(dynamics, slopes) {
   weights <- exposures(dynamics, slopes)
-  Map(function(size, loading) node_mul(size, sum_of_products(loading, weights)), dynamics$diffusion, dynamics$loadings)
+  Map(
+    function(size, loading) node_mul(size, sum_of_products(loading, weights)),
+    dynamics$diffusion,
+    dynamics$loadings
+  )
 }

@@ -40,12 +40,19 @@ path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
   section <- rep(seq_along(rows), lengths(rows))
   row <- unlist(rows, use.names = FALSE)
   draws <- section == match("step", timetable, 0L)
-  schedule <- rbind(section - 1L, row, draws * as.integer(span), 0L)[, order(row, section), drop = FALSE]
+  schedule <- rbind(section - 1L, row, draws * as.integer(span), 0L)[,
+    order(row, section),
+    drop = FALSE
+  ]
   schedule[4, if (emit_each) schedule[1, ] == length(rows) - 1 else ncol(schedule)] <- 1L
   list(
-    schedule = schedule, steps = diff(times),
+    schedule = schedule,
+    steps = diff(times),
     times = list(
-      to = ends, from = c(0, ends[-length(ends)]), h = h, earlier_h = c(0, h[-length(h)]),
+      to = ends,
+      from = c(0, ends[-length(ends)]),
+      h = h,
+      earlier_h = c(0, h[-length(h)]),
       index = seq_along(h) + 0
     )
   )

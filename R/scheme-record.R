@@ -12,18 +12,37 @@ record_paths <- function(fit, start, times, paths, seed) {
     names(states) <- term_name(seq_along(states))
     moving <- moving_sections(path)
     list(
-      program = compile_paths(c(moving$sections, list(states)), names(states), motion_count(path$dynamics)),
-      timetable = moving$timetable, is_exact = is.infinite(path$dynamics$scheme$order)
+      program = compile_paths(
+        c(moving$sections, list(states)),
+        names(states),
+        motion_count(path$dynamics)
+      ),
+      timetable = moving$timetable,
+      is_exact = is.infinite(path$dynamics$scheme$order)
     )
   })
   # Steps short against the drift's time scale, and against the record as a whole.
   gap <- max(times) / (length(times) - 1)
-  parts <- if (plan$is_exact) 1 else ceiling(max(4, 50 * survey$stiffness * gap, 1000 / length(times)))
+  parts <- if (plan$is_exact) {
+    1
+  } else {
+    ceiling(max(4, 50 * survey$stiffness * gap, 1000 / length(times)))
+  }
   parts <- max(min(parts, 1e7 %/% length(times)), 1)
-  fine <- c(rep(times[-length(times)], each = parts) + outer(0:(parts - 1) / parts, diff(times)), max(times))
+  fine <- c(
+    rep(times[-length(times)], each = parts) + outer(0:(parts - 1) / parts, diff(times)),
+    max(times)
+  )
   grid <- path_grid(fine, c(plan$timetable, list(times)), emit_each = TRUE)
-  recorded <- keep_paths(plan$program, values, grid, list(seed = seed, sobol = FALSE, first = 0, paths = paths))
-  if (!all(is.finite(recorded))) abort_explosion(max(times))
+  recorded <- keep_paths(
+    plan$program,
+    values,
+    grid,
+    list(seed = seed, sobol = FALSE, first = 0, paths = paths)
+  )
+  if (!all(is.finite(recorded))) {
+    abort_explosion(max(times))
+  }
   recorded
 }
 

@@ -6,12 +6,14 @@
 schemes <- list(
   exact = list(label = "exact", order = Inf, when = 0, step = function(...) linear_step(...)),
   midpoint = list(
-    label = "exact for coefficients frozen mid-step", order = 2, when = 0.5,
+    label = "exact for coefficients frozen mid-step",
+    order = 2,
+    when = 0.5,
     step = function(...) linear_step(...)
   ),
-  matched = list(
-    label = "moment-matched Euler", order = 1, when = 0.5, step = function(...) matched_step(...)
-  ),
+  matched = list(label = "moment-matched Euler", order = 1, when = 0.5, step = function(...) {
+    matched_step(...)
+  }),
   euler = list(label = "Euler", order = 1, when = 0, step = function(...) euler_step(...)),
   milstein = list(label = "Milstein", order = 1, when = 0, step = function(...) milstein_step(...))
 )
@@ -19,7 +21,9 @@ schemes <- list(
 choose_scheme <- function(dynamics, wanted) {
   forms <- Map(affine_in, dynamics$drift, dynamics$states)
   level <- max(vapply(c(unlist(forms), dynamics$diffusion), level_of, 0L))
-  if (any(vapply(forms, is.null, NA) | dynamics$floored)) level <- 3L
+  if (any(vapply(forms, is.null, NA) | dynamics$floored)) {
+    level <- 3L
+  }
   best <- c("exact", "exact", "midpoint", "matched")[[level + 1]]
   if (wanted == "exact" && best != "exact") {
     abort_mcerror(
@@ -63,7 +67,8 @@ linear_step <- function(state, dynamics, before, h) {
   # The ratio of the step's standard deviation to that of the Brownian increment.
   damping <- node(sqrt(exprel(2 * slope * h)))
   list(
-    mean = law$mean, damping = damping,
+    mean = law$mean,
+    damping = damping,
     scale = node_mul(damping, see(before, dynamics$diffusion[[state]]))
   )
 }
@@ -90,11 +95,17 @@ step_states <- function(dynamics, before, h, noise, scored) {
   scheme <- dynamics$scheme
   before <- view_from(before, time = node(before$time + scheme$when * h))
   steps <- sapply(names(dynamics$states), scheme$step, dynamics, before, h, simplify = FALSE)
-  states <- Map(function(step, weights) {
-    increment <- sum_of_products(weights, noise)
-    moved <- node(step$mean + step$scale * increment + (step$curvature %||% 0) * (increment^2 - h))
-    hold(if (is.null(step$factor)) moved else node(step$factor * exp(moved)), scored)
-  }, steps, dynamics$loadings)
+  states <- Map(
+    function(step, weights) {
+      increment <- sum_of_products(weights, noise)
+      moved <- node(
+        step$mean + step$scale * increment + (step$curvature %||% 0) * (increment^2 - h)
+      )
+      hold(if (is.null(step$factor)) moved else node(step$factor * exp(moved)), scored)
+    },
+    steps,
+    dynamics$loadings
+  )
   density <- if (length(scored) > 0) step_log_density(steps, states, dynamics$loadings, h) else 0
   list(states = states, log_density = density)
 }

@@ -6,13 +6,24 @@
 # name, a function of the view that gives its value.
 new_view <- function(readers, time, lag = 0, stage = "running", values = list()) {
   list2env(list(
-    readers = readers, time = time, lag = lag, stage = stage, values = values, seen = list()
+    readers = readers,
+    time = time,
+    lag = lag,
+    stage = stage,
+    values = values,
+    seen = list()
   ))
 }
 
 # A view like `view`, with new `values` for `names`.
-view_from <- function(view, values = list(), names = base::names(values), time = view$time,
-                      lag = view$lag, stage = view$stage) {
+view_from <- function(
+  view,
+  values = list(),
+  names = base::names(values),
+  time = view$time,
+  lag = view$lag,
+  stage = view$stage
+) {
   changed <- view$values
   changed[names] <- values
   new_view(view$readers, time, lag, stage, changed)
@@ -42,9 +53,13 @@ see <- function(view, x) {
 as_section <- function(view) stats::setNames(view$values, stored_name(names(view$values)))
 
 state_readers <- function(dynamics) {
-  Map(function(state, floored) {
-    function(view) {
-      if (floored) node(pmax(stored(view, state), smallest_state)) else stored(view, state)
-    }
-  }, names(dynamics$states), dynamics$floored)
+  Map(
+    function(state, floored) {
+      function(view) {
+        if (floored) node(pmax(stored(view, state), smallest_state)) else stored(view, state)
+      }
+    },
+    names(dynamics$states),
+    dynamics$floored
+  )
 }

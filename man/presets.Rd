@@ -7,7 +7,10 @@
 \alias{ou_model}
 \alias{cir_model}
 \alias{ckls_model}
-\title{Standard diffusion models}
+\alias{merton_model}
+\alias{kou_model}
+\alias{heston_model}
+\title{Standard models}
 \usage{
 brownian_model()
 
@@ -18,6 +21,12 @@ ou_model()
 cir_model()
 
 ckls_model()
+
+merton_model()
+
+kou_model()
+
+heston_model()
 }
 \value{
 A model, for \code{\link[=fit_model]{fit_model()}} or \code{\link[=as_fit]{as_fit()}}.
@@ -33,7 +42,14 @@ Each is an \code{\link[=sde_model]{sde_model()}} with bounds on its parameters.
    \code{ou_model()} \tab kappa (mu - x) dt + sigma dW \tab kappa, mu, sigma \cr
    \code{cir_model()} \tab kappa (mu - x) dt + sigma sqrt(x) dW \tab kappa, mu, sigma \cr
    \code{ckls_model()} \tab kappa (mu - x) dt + sigma x^gamma dW \tab kappa, mu, sigma, gamma \cr
+   \code{merton_model()} \tab GBM; x jumps by x expm1(z), z normal \tab mu, sigma, lambda, meanlog, sdlog \cr
+   \code{kou_model()} \tab the same, with z exponential \tab mu, sigma, lambda, p, rate_up, rate_down \cr
+   \code{heston_model()} \tab x: mu x dt + sqrt(v) x dW \tab mu, kappa, theta, xi, rho \cr
 }
+
+
+Kou's jumps are up with chance \code{p}, else down. Heston's second state has
+dv = kappa (theta - v) dt + xi sqrt(v) dZ, where Z has the correlation \code{rho} with W.
 }
 \examples{
 cir_model()

@@ -7,16 +7,33 @@
 \usage{
 \method{print}{mcerror_sde}(x, ...)
 
-sde_model(drift, diffusion, initial = NULL, lower = NULL, upper = NULL)
+sde_model(
+  drift,
+  diffusion,
+  jumps = NULL,
+  correlation = NULL,
+  initial = NULL,
+  lower = NULL,
+  upper = NULL
+)
 }
 \arguments{
 \item{x}{A model.}
 
 \item{...}{Ignored.}
 
-\item{drift, diffusion}{One-sided formulas: the coefficients of \code{dt} and \code{dW}.}
+\item{drift, diffusion}{The coefficients of \code{dt} and \code{dW}. For one state, one-sided formulas. For
+several, lists of two-sided formulas, \code{list(x ~ mu * x, v ~ kappa * (theta - v))}. Each state
+has a Brownian motion of its own.}
 
-\item{initial}{A one-sided formula in the parameters, or \code{NULL}: the start of simulated paths.}
+\item{jumps}{A source from \code{\link[=compound_poisson]{compound_poisson()}} or \code{\link[=levy_jumps]{levy_jumps()}}, a list of them, or \code{NULL}.}
+
+\item{correlation}{That of the Brownian motions, or \code{NULL} if they are independent. For two
+states, a number or a one-sided formula in the parameters. For more, a matrix: numeric, or
+character with numbers and parameters' names, or a list matrix of numbers and formulas.}
+
+\item{initial}{The start of simulated paths, in the parameters: formulas as for \code{drift}, or
+\code{NULL}.}
 
 \item{lower, upper}{Named numeric vectors, or \code{NULL}: bounds on parameters.}
 }
@@ -24,15 +41,18 @@ sde_model(drift, diffusion, initial = NULL, lower = NULL, upper = NULL)
 A model, for \code{\link[=fit_model]{fit_model()}} or \code{\link[=as_fit]{as_fit()}}.
 }
 \description{
-Specifies \eqn{dX = a(X, t) dt + b(X, t) dW}. In the formulas \code{x} is the state, \code{t} is time, and
-every other name is a parameter: see \link{mcerror_formulas}.
+Specifies \eqn{dX = a(X, t) dt + b(X, t) dW} plus jumps. In the formulas \code{x} (or each named
+state) is the state, \code{t} is time, and every other name is a parameter: see \link{mcerror_formulas}.
 }
 \details{
 A drift that is linear in \code{x} with a constant diffusion, or the same in \code{log(x)}, is simulated
 and fitted exactly. A state that a coefficient needs to be positive, as in \code{sqrt(x)}, is kept so.
+
+A model may have 32 states and 500 parameters.
 }
 \examples{
 sde_model(drift = ~ kappa * (mu - x), diffusion = ~sigma, initial = ~mu, lower = c(sigma = 0))
+sde_model(list(x ~ k1 * (mu - x), y ~ -k2 * y), list(x ~ s1, y ~ s2), correlation = ~rho)
 }
 \seealso{
 \code{\link[=gbm_model]{gbm_model()}} and the other presets.

@@ -1,5 +1,6 @@
 #include "simd/special.h"
 
+#include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/erf.hpp>
 #include <boost/math/special_functions/gamma.hpp>
@@ -26,6 +27,25 @@ double trigamma(double x) { return std::isfinite(x) ? boost::math::trigamma(x, Q
 double qnorm(double p) {
   if (std::isnan(p)) return p;
   return -std::sqrt(2.0) * boost::math::erfc_inv(2 * p, Quiet());
+}
+
+double log_gamma_tail(double x, double shape) {
+  if (!std::isfinite(x + shape)) return -(x + shape);
+  const double tail = boost::math::gamma_q(shape, x, Quiet());
+  if (!(tail < 1e-300)) return std::log(tail);
+  // Past underflow, the first terms of the continued fraction.
+  const double denominator = x + 1 - shape + (shape - 1) / (x + 3 - shape);
+  return shape * std::log(x) - x - lgamma(shape) - std::log(denominator);
+}
+
+double log_gamma_head(double x, double shape) {
+  if (!std::isfinite(x + shape)) return x > shape ? 0 : -shape - x;
+  return std::log(boost::math::gamma_p(shape, x, Quiet()));
+}
+
+double log_beta_tail(double x, double a, double b) {
+  if (!std::isfinite(x + a + b)) return std::nan("");
+  return std::log(boost::math::ibetac(a, b, x, Quiet()));
 }
 
 }  // namespace mcerror::special

@@ -9,4 +9,9 @@ double digamma(double x);
 double trigamma(double x);
 double qnorm(double p);
 
+// The logarithm of a standard law's mass above x (tail) or below it (head).
+double log_gamma_tail(double x, double shape);
+double log_gamma_head(double x, double shape);
+double log_beta_tail(double x, double a, double b);
+
 }  // namespace mcerror::special

@@ -39,6 +39,9 @@
   X(log_bessel, 2, log_bessel<Bessel::kValue>(a, b))                               \
   X(log_bessel_by_order, 2, log_bessel<Bessel::kByOrder>(a, b))                    \
   X(log_bessel_by_argument, 2, log_bessel<Bessel::kByArgument>(a, b))              \
+  X(log_gamma_tail, 2, each_lane(special::log_gamma_tail, a, b))                   \
+  X(log_gamma_head, 2, each_lane(special::log_gamma_head, a, b))                   \
+  X(log_beta_tail, 3, each_lane(special::log_beta_tail, a, b, c))                  \
   X(uniform, 2, keyed_uniform(a, b))
 
 #include <array>

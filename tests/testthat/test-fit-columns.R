@@ -21,7 +21,9 @@ test_that("zoo and xts series bring their own times", {
 test_that("what is not a number is named with its column", {
   for (bad in c("1,5", "4%", "{x}", "Inf")) {
     error <- expect_error(
-      series_of(data.frame(close = c(1, bad, 3)), dt = 1), "close", class = "mcerror_bad_data"
+      series_of(data.frame(close = c(1, bad, 3)), dt = 1),
+      "close",
+      class = "mcerror_bad_data"
     )
     expect_match(conditionMessage(error), bad, fixed = TRUE)
   }

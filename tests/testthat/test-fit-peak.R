@@ -23,7 +23,8 @@ test_that("the information is observed, not expected", {
   x <- as.numeric(LakeHuron) - 570
   fit <- fit_model(ckls_model(), x, dt = 1)
   hessian <- optimHess(
-    coef(fit), function(theta) -euler_loglik(ckls_model(), theta, x, 1:98),
+    coef(fit),
+    function(theta) -euler_loglik(ckls_model(), theta, x, 1:98),
     control = list(ndeps = rep(1e-4, 4))
   )
   expect_close(standard_errors(fit), sqrt(diag(solve(hessian))), 1e-4)
@@ -32,7 +33,9 @@ test_that("the information is observed, not expected", {
 test_that("parameters that are not identified are named, and no others", {
   for (drift in c(~ (a + b) * x, ~ a * b * x)) {
     error <- expect_error(
-      fit_model(sde_model(drift, ~ sigma * x), dax), "`a` and `b`", class = "mcerror_not_identified"
+      fit_model(sde_model(drift, ~ sigma * x), dax),
+      "`a` and `b`",
+      class = "mcerror_not_identified"
     )
     expect_false(grepl("sigma", conditionMessage(error)))
   }

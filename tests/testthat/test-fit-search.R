@@ -37,9 +37,13 @@ test_that("a long series is fitted on all its rows", {
 test_that("a threshold is found although it has no gradient", {
   model <- sde_model(~ ifelse(x < c, a, b), ~s)
   x <- euler_path(model, c(c = 1, a = 2, b = -2, s = 1), 1, 0.05, 600)
-  profile <- vapply(x[abs(x - 1) < 0.5], function(c) {
-    as.numeric(logLik(lm(diff(x) ~ I(x[-600] < c))))
-  }, 0)
+  profile <- vapply(
+    x[abs(x - 1) < 0.5],
+    function(c) {
+      as.numeric(logLik(lm(diff(x) ~ I(x[-600] < c))))
+    },
+    0
+  )
   fit <- fit_model(model, x, dt = 0.05)
   expect_equal(as.numeric(logLik(fit)), max(profile))
   expect_lt(abs(coef(fit)[["c"]] - 1), 3 * standard_errors(fit)[["c"]])

@@ -14,7 +14,8 @@ test_that("rows are put in time order", {
 test_that("a repeated time, or none, is an error", {
   expect_error(
     fit_model(gbm_model(), months[c(1:4, 4:8), ], value = "close", time = "day"),
-    "2023-04-01", class = "mcerror_repeated_time"
+    "2023-04-01",
+    class = "mcerror_repeated_time"
   )
   expect_error(fit_model(gbm_model(), months$close), "dt", class = "mcerror_missing_dt")
   expect_error(clock_of(c(1, NA, 3)), "row 2", class = "mcerror_bad_data")
@@ -22,7 +23,19 @@ test_that("a repeated time, or none, is an error", {
 
 test_that("a missing value is a longer step, in numbers, text and factors", {
   quotes <- c(
-    "4.10", "4.16", "4.21", ".", "4.19", "4.14", "4.12", "", "NA", "4.05", "4.07", "4.11", "4.15",
+    "4.10",
+    "4.16",
+    "4.21",
+    ".",
+    "4.19",
+    "4.14",
+    "4.12",
+    "",
+    "NA",
+    "4.05",
+    "4.07",
+    "4.11",
+    "4.15",
     "4.16"
   )
   fit <- fit_model(ou_model(), suppressWarnings(as.numeric(quotes)), dt = 1 / 260)
@@ -30,7 +43,8 @@ test_that("a missing value is a longer step, in numbers, text and factors", {
   expect_lt(abs(logLik(fit) - 18.6654), 1e-4)
   for (rate in list(quotes, factor(quotes))) {
     expect_message(
-      other <- fit_model(ou_model(), data.frame(rate), value = "rate", dt = 1 / 260), "3 values"
+      other <- fit_model(ou_model(), data.frame(rate), value = "rate", dt = 1 / 260),
+      "3 values"
     )
     expect_equal(coef(other), coef(fit))
   }

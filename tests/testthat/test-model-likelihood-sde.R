@@ -59,7 +59,8 @@ test_that("a model is exact however it is typed or fixed", {
   expect_equal(fit_model(ckls_model(), rates, dt = 1 / 12)$method, "euler")
   for (model in list(ckls_model(), sde_model(~ a * t, ~s))) {
     expect_error(
-      fit_model(model, rates, dt = 1, method = "exact"), class = "mcerror_no_exact_likelihood"
+      fit_model(model, rates, dt = 1, method = "exact"),
+      class = "mcerror_no_exact_likelihood"
     )
   }
 })
@@ -76,7 +77,8 @@ test_that("values that are not positive are counted and placed", {
   for (model in list(gbm_model(), cir_model(), ckls_model())) {
     expect_error(
       fit_model(model, c(310, 0, 1250, 87, -40, 0, 560), time = 7:1),
-      "positive.*3.*position 2", class = "mcerror_not_positive"
+      "positive.*3.*position 2",
+      class = "mcerror_not_positive"
     )
   }
 })

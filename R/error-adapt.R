@@ -36,8 +36,8 @@ grid_times <- function(run, steps, refinements) {
 opening_paths <- function(cost) min(max(2^floor(log2(2e7 / cost)), fewest_paths), 2^17)
 
 # Returns the last reading and its goals, with the `paths` and `steps` that were run.
-# `judge(reading)` gives the goals, and `replan(how)` the run with another kind of gradient.
-adapt_run <- function(run, paths, steps, judge, replan) {
+# `judge(reading)` gives the goals.
+adapt_run <- function(run, paths, steps, judge) {
   ladder <- is.null(steps) && any(is.finite(run$plan$orders))
   left <- if (is.null(paths)) work_budget() else Inf
   refinements <- 0
@@ -46,13 +46,14 @@ adapt_run <- function(run, paths, steps, judge, replan) {
     can_refine <- ladder && 2 * length(times) <= most_automatic_steps
     result <- fill_grid(run, new_tally(run, times, ladder), paths, judge, left, can_refine)
     left <- result$left
+    run <- result$run
     if (result$outcome == "done") {
       break
     }
     if (result$outcome == "refine") {
       refinements <- refinements + 1
     } else {
-      run <- replan(result$outcome)
+      run <- replan(run, how = result$outcome)
     }
   }
   c(result$reading, list(steps = length(times) - 1, ladder = ladder, run = run))
@@ -60,13 +61,13 @@ adapt_run <- function(run, paths, steps, judge, replan) {
 
 # Adds paths on one grid. The `outcome` is "done", "refine", or the kind of gradient to change to.
 fill_grid <- function(run, tally, paths, judge, left, can_refine) {
-  cost <- sum(vapply(tally$grids, grid_cost, 0, plan = run$plan))
+  cost <- sum(level_costs(tally, run))
   finish <- function(outcome, reading = NULL) {
-    list(outcome = outcome, reading = reading, left = left)
+    list(outcome = outcome, reading = reading, left = left, run = run)
   }
   wanted <- if (is.null(paths)) {
     opening_paths(cost)
-  } else if (can_refine) {
+  } else if (can_refine || !is.null(run$level)) {
     min(paths, fewest_paths)
   } else {
     paths
@@ -87,9 +88,18 @@ fill_grid <- function(run, tally, paths, judge, left, can_refine) {
     if (reading$exploded || !all(is.finite(reading$mean + reading$se))) {
       # A coarse grid can explode where the process does not.
       if (!can_refine || length(tally$times) > 4096) {
-        abort_not_finite(reading, run)
+        abort_broken_reading(reading, run)
       }
       return(finish("refine"))
+    }
+    if (!is.null(run$level)) {
+      step <- step_level(run, reading, tally$times)
+      reading <- step$reading
+      run <- step$run
+      if (!step$is_close) {
+        tally <- new_tally(run, tally$times, length(tally$grids) > 1)
+        next
+      }
     }
     goals <- judge(reading)
     if (can_refine && goals$too_coarse && 2 * cost * wanted <= left) {
@@ -97,13 +107,17 @@ fill_grid <- function(run, tally, paths, judge, left, can_refine) {
     }
     wanted <- paths %||%
       next_paths(wanted, goals$shortfall, left / cost, work_budget() / cost, run$sobol)
+    if (!is.null(run$level) && wanted > tally$paths) {
+      run$values[[run$level$name]] <- reading$level
+      tally <- new_tally(run, tally$times, length(tally$grids) > 1)
+    }
   }
   finish("done", c(reading, goals, list(paths = tally$paths)))
 }
 
 # The kind of gradient to change to, if the automatic choice has proved unsound.
 sounder_gradient <- function(run, reading) {
-  if (!run$how %in% c("auto", "no window") || !all(is.finite(reading$mean[, 1]))) {
+  if (!run$request$how %in% c("auto", "no window") || !all(is.finite(reading$mean[, 1]))) {
     return(NULL)
   }
   # A window reads the formula on both sides of a comparison, and one side may be undefined there.
@@ -138,16 +152,18 @@ next_paths <- function(paths, shortfall, affordable, budget, sobol) {
   ceiling(paths * factor / the$engine$lanes) * the$engine$lanes
 }
 
-abort_not_finite <- function(reading, run) {
-  if (reading$exploded) {
-    abort_explosion(max(run$plan$horizons))
-  }
+abort_broken_reading <- function(reading, run) {
+  if (reading$exploded) abort_explosion(max(run$plan$horizons))
   broken <- !is.finite(reading$mean + reading$se)
   term <- which(rowSums(broken) > 0)[[1]]
-  part <- c("value", paste("derivative in", run$plan$parameters))[broken[term, ]][[1]]
+  parts <- c("value", paste("derivative in", run$plan$parameters))
+  abort_not_finite(parts[broken[term, ]][[1]], run$labels[[min(term, length(run$labels))]])
+}
+
+abort_not_finite <- function(part, label) {
   abort_mcerror(
     c(
-      "The {part} of {.val {run$labels[[term]]}} is not finite on some paths.",
+      "The {part} of {.val {label}} is not finite on some paths.",
       i = "Look for a logarithm or root of a negative number, a division by zero, or a value that
            explodes."
     ),

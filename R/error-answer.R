@@ -38,7 +38,7 @@ new_answer <- function(fit, jobs, readings, options, level) {
       coef = fit$coef,
       model = fit$model$name,
       seed = options$seed,
-      sampling = if (options$sobol) "Sobol" else "plain",
+      sampling = unique(vapply(readings, describe_sampling, "")),
       range = unname(range),
       unseen_in = ifelse(stack("unseen")[, 1], paths, NA),
       deviations = do.call(
@@ -48,7 +48,7 @@ new_answer <- function(fit, jobs, readings, options, level) {
         })
       )[, order, drop = FALSE],
       measure = unname(vapply(terms, function(term) describe_measure(term$measure), "")),
-      start = unlist(by_term(function(j) describe_start(readings[[j]]$start, jobs[[j]]))),
+      start = unlist(by_term(function(j) describe_start(readings[[j]]$run$survey$value, jobs[[j]]))),
       scheme = unique(vapply(readings, describe_scheme, ""))
     ),
     class = "mcerror_answer"
@@ -75,6 +75,9 @@ describe_measure <- function(measure) {
 }
 
 describe_start <- function(start, job) {
+  if (job$origin == "none") {
+    return("none needed")
+  }
   clock <- job$setting$clock
   paste0(
     toString(paste(names(start), "=", vapply(start, format, ""))),
@@ -83,6 +86,12 @@ describe_start <- function(start, job) {
     job$origin,
     ")"
   )
+}
+
+describe_sampling <- function(reading) {
+  run <- reading$run
+  is_sobol <- run$sobol && run$plan$main$program$paths$inputs > 1
+  paste0(if (is_sobol) "Sobol" else "pseudo-random", if (run$request$tilted) ", importance-sampled")
 }
 
 describe_scheme <- function(reading) {

@@ -1,48 +1,73 @@
 # Splits a call into jobs: the terms that share a start and a measure, and so can share paths.
 
-# Each job has its `setting`, `start`, `terms`, and their `rows` in the answer.
+# Each job has its `setting`, `start`, `terms`, their `rows` in the answer, and the start's `origin`.
 split_into_jobs <- function(fit, terms, x0) {
-  if (any(vapply(terms, function(term) is.null(term$horizon), NA))) {
-    abort_mcerror("The functional needs a {.arg horizon} for this model.", "no_horizon")
-  }
-  starts <- read_starts(fit, x0)
+  terms <- lapply(terms, suit_term, fit$model)
+  needs_start <- vapply(terms, term_needs_start, NA, fit$model)
+  starts <- if (any(needs_start)) read_starts(fit, x0) else list(idle_start(fit$model))
   check_term_count(length(terms) * length(starts))
   measures <- lapply(terms, function(term) term$measure[setdiff(names(term$measure), "rate")])
-  groups <- split(
-    seq_along(terms),
-    match(vapply(measures, rlang::hash, ""), vapply(measures, rlang::hash, ""))
-  )
+  keys <- vapply(measures, rlang::hash, "")
+  # A term that is solved for, or that has no end, runs in a way of its own.
+  alone <- vapply(terms, function(term) !is.null(term$prob) || is.infinite(term$horizon), NA)
+  groups <- split(seq_along(terms), ifelse(alone, seq_along(terms), match(keys, replace(keys, alone, ""))))
   jobs <- lapply(seq_along(starts), function(k) {
     lapply(groups, function(group) {
+      start <- if (terms[[group[[1]]]]$kind == "capital") c(x = max(terms[[group[[1]]]]$barrier, 0) + 1) else starts[[k]]
       list(
-        setting = path_setting(fit, starts[[k]], measures[[group[[1]]]]),
-        start = starts[[k]],
-        terms = stats::setNames(terms[group], paste0(names(terms)[group], names(starts)[[k]])),
+        setting = path_setting(fit, start, measures[[group[[1]]]]), start = start,
+        terms = stats::setNames(terms[group], paste0(names(terms)[group], names(starts)[k])),
         rows = (k - 1) * length(terms) + group,
-        origin = if (!is.null(x0)) {
-          "as given"
-        } else if (length(starts[[k]]) == 0) {
-          "the model's initial"
-        } else {
-          "the last observation"
-        }
+        origin = if (any(needs_start[group])) start_origin(x0, start) else "none"
       )
     })
   })
   unname(unlist(jobs, recursive = FALSE))
 }
 
-# All that a path's compiled program depends on, apart from its terms.
+start_origin <- function(x0, start) {
+  if (!is.null(x0)) "as given" else if (length(start) == 0) "the model's initial" else "the last observation"
+}
+
+term_names <- function(term) names_in(list(term$expr, term$until$expr))
+
+# The term, checked against the kind of model.
+suit_term <- function(term, model) {
+  refuse <- function(message, code = "bad_functional") abort_mcerror(message, code)
+  if (inherits(model, "mcerror_iid")) {
+    if (!is.null(term$measure) || !is.null(term$until) || "t" %in% term_names(term)) {
+      refuse("A single draw has no time, so it can't be priced, discounted or stopped.")
+    }
+    term$horizon <- 1
+  }
+  if (is.null(term$horizon)) refuse("The functional needs a {.arg horizon} for this model.", "no_horizon")
+  if (!is.null(term$measure) && !(inherits(model, "mcerror_sde") && "x" %in% model$states)) {
+    refuse("Prices need an {.fn sde_model} with a state called {.var x}.")
+  }
+  if (inherits(model, "mcerror_risk") && is.null(c(model$premium, model$loading)) && "x" %in% term_names(term)) {
+    refuse(c("The surplus {.var x} needs a premium.", i = "Give {.fn risk_model} a {.arg premium} or a {.arg loading}, or ask about {.var loss}."))
+  }
+  if (term$kind == "capital" && !identical(started_states(model), "x")) {
+    refuse("{.fn required_capital} needs a risk model, or a process with the one state {.var x}.")
+  }
+  term
+}
+
+term_needs_start <- function(term, model) {
+  term$kind != "capital" && switch(class(model)[[1]], mcerror_sde = TRUE, mcerror_risk = "x" %in% term_names(term), FALSE)
+}
+
+idle_start <- function(model) rlang::rep_named(started_states(model), 0)
+
+# All that a path's compiled program depends on, apart from its terms (R/scheme-equations.R).
 path_setting <- function(fit, start, measure = NULL) {
   model <- fit$model
   from_initial <- length(start) == 0
-  uses_time <- "t" %in% names_in(c(model$drift, model$diffusion))
+  uses_time <- "t" %in% c(names_in(c(model$drift, model$diffusion)), unlist(lapply(model$jumps, jump_names)))
   list(
-    model = model,
-    fixed = fit$fixed,
-    measure = measure,
-    from_initial = from_initial,
-    clock = if (uses_time && !from_initial) fit$end else 0
+    model = model, fixed = fit$fixed, truncation = if (inherits(model, "mcerror_risk")) fit$truncation,
+    measure = measure, from_initial = from_initial, clock = if (uses_time && !from_initial) fit$end else 0,
+    activity = jump_activity(model, fit$fixed, fit$coef)
   )
 }
 
@@ -50,15 +75,23 @@ path_setting <- function(fit, start, measure = NULL) {
 read_starts <- function(fit, x0) {
   model <- fit$model
   if (is.null(x0) && !is.null(model$initial)) {
-    return(stats::setNames(list(numeric()), ""))
+    return(list(numeric()))
   }
-  x0 <- x0 %||% fit$last
-  if (is.null(x0)) {
-    abort_mcerror(
-      c("The paths have no start.", i = "Give {.arg x0}: this fit has no last observation."),
-      "no_start"
-    )
+  states <- started_states(model)
+  if (is.null(x0 %||% fit$last)) {
+    what <- if (inherits(model, "mcerror_risk")) "the initial capital" else "this fit has no last observation"
+    abort_mcerror(c("The paths have no start.", i = "Give {.arg x0}: {what}."), "no_start")
   }
-  check_numbers(x0)
-  lapply(side_by_side(list(x0 = x0)), function(case) c(x = case$x0))
+  if (length(states) == 1 && !is.list(x0)) {
+    x0 <- x0 %||% fit$last
+    check_numbers(x0)
+    return(lapply(side_by_side(list(x0 = x0)), function(case) stats::setNames(case$x0, states)))
+  }
+  if (is.numeric(x0)) x0 <- as.list(as_named_numbers(x0, states))
+  given <- utils::modifyList(as.list(fit$last), as.list(x0))
+  if (!setequal(names(given), states)) {
+    abort_mcerror("{.arg x0} needs a value named for each of the states {.var {states}}.", "no_start")
+  }
+  for (values in given) check_numbers(values, name = "x0")
+  lapply(side_by_side(given[states]), unlist)
 }

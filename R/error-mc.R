@@ -31,7 +31,8 @@
 #' @param functional A functional, such as [expected_value()] or one of the [options], or a named
 #'   list of them.
 #' @param x0 A numeric vector, or `NULL`: the start. By default the model's `initial`, else the last
-#'   observation. Several values give a term for each.
+#'   observation. Several values give a term for each. For several states, a named vector
+#'   or a named list of vectors. For a risk model it is the capital.
 #' @param level A number between 0 and 1: the interval's coverage.
 #' @param interval A string: `"wald"`, the estimate plus or minus a multiple of the combined
 #'   standard error, or `"auto"`.
@@ -90,13 +91,15 @@ mc_error <- function(
     scheme = scheme,
     tolerance = tolerance,
     gradient = gradient,
-    sobol = sampling != "plain",
+    sampling = sampling,
+    parameters = names(fit$coef),
     seed = as_seed(seed),
     settings = engine_settings(threads),
     covariances = candidate_covariances(fit, vcov),
     report = progress_bar()
   )
   jobs <- split_into_jobs(fit, resolve_terms(functional, fit$model), x0)
+  jobs <- unlist(lapply(jobs, separate_hard_terms, fit, options), recursive = FALSE)
   new_answer(fit, jobs, lapply(jobs, run_job, fit, options), options, level)
 }
 
@@ -112,33 +115,3 @@ progress_bar <- function(envir = parent.frame()) {
   }
 }
 
-run_job <- function(job, fit, options) {
-  values <- c(fit$coef, stats::setNames(job$start, start_name(names(job$start))))
-  survey <- survey_start(job$setting, values)
-  if (any(vapply(job$terms, `[[`, "", "kind") == "bond")) {
-    warn_if_percent(survey$value[[1]], "x0")
-  }
-  prepare <- function(how) {
-    list(
-      plan = plan_run(job$setting, job$terms, options$scheme, survey$inward, how),
-      how = how,
-      values = values,
-      seed = options$seed,
-      sobol = options$sobol,
-      settings = options$settings,
-      report = options$report,
-      labels = names(job$terms),
-      lower = fit$model$lower,
-      upper = fit$model$upper,
-      stiffness = survey$stiffness,
-      nonnegative = vapply(job$terms, function(term) term$range[[1]] >= 0, NA)
-    )
-  }
-  run <- prepare(options$gradient)
-  settled <- map_rows(run$plan$settled, values)[1, ] > 0
-  judge <- function(reading) {
-    judge_reading(reading, fit$coef, options$covariances, options$tolerance, settled)
-  }
-  result <- adapt_run(run, options$paths, options$steps, judge, prepare)
-  c(result, list(start = survey$value))
-}

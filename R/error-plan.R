@@ -1,79 +1,99 @@
 # Compiles all that a run needs for one group of terms that share their paths.
 
-# The plan has the `program`; `outputs`, the place among its outputs of each term's value and
-# derivatives (NA if zero or differenced); and what the choice of grid and windows depends on.
-# The program's last output is the path's health.
-plan_run <- function(setting, terms, scheme, inward, how) {
-  terms <- unname(terms)
-  remember(list("plan", setting, terms, scheme, inward, how), {
-    path <- new_path(path_dynamics(setting, scheme, inward), terms)
-    free <- setdiff(setting$model$parameters, names(setting$fixed))
-    built <- differentiable_path(path, free, how)
-    results <- term_name(seq_along(terms))
-    endings <- c(stats::setNames(built$values, results), list(`<health>` = built$health))
-    whole <- with_endings(built$moving, endings, c(path$horizons, max(path$horizons)))
-    sections <- derivative_process(whole$sections, setdiff(free, built$differenced))
-    wanted <- cbind(results, outer(results, free, tangent_name))
-    emitted <- intersect(wanted, unlist(lapply(sections, names)))
-    motions <- motion_count(path$dynamics)
-    c(
-      list(
-        program = compile_paths(sections, c(emitted, "<health>"), motions),
-        outputs = matrix(match(wanted, emitted), length(terms)),
-        timetable = whole$timetable,
-        parameters = free,
-        differenced = built$differenced,
-        has_score = built$has_score,
-        values_alone = if (length(built$differenced) > 0) {
-          compile_paths(whole$sections, results, motions)
-        },
-        gaps = compile_gaps(path, built),
-        scheme = path$dynamics$scheme$label,
-        has_floor = any(path$dynamics$floored),
-        orders = term_orders(path),
-        horizons = path$horizons
-      ),
-      grid_needs(path),
-      certainty(path, whole$sections[[1]])
-    )
+# `request` has the `setting`, the `terms`, the `scheme`, which states are `inward`, the
+# `parameters` to differentiate in and `how`, and whether paths are `tilted`.
+#
+# The plan's `main` program gives the terms, their derivatives, any faults and the paths' health.
+# `outputs` has the place in it of each term's value and derivatives (NA if zero or differenced).
+# The other programs are there if the run needs them: `values_alone` for differences, `gaps` for
+# windows, and `sums` for fitting a tilt.
+plan_run <- function(request) {
+  request$terms <- unname(request$terms)
+  remember(list("plan", request), {
+    dynamics <- path_dynamics(request$setting, request$scheme, request$inward)
+    if (is.infinite(request$terms[[1]]$horizon)) plan_forever(dynamics, request) else plan_path(dynamics, request)
   })
 }
 
-# A program that gives each window's gap.
+plan_path <- function(dynamics, request) {
+  path <- new_path(dynamics, request$terms, request$tilted)
+  needs <- grid_needs(path, request$parameters)
+  built <- differentiable_path(path, request$parameters, request$how)
+  plan <- compile_terms(built, path$horizons, request$parameters)
+  dates <- unlist(Filter(is.numeric, plan$main$timetable))
+  c(
+    plan,
+    list(
+      gaps = compile_gaps(path, built), sums = if (path$tilted) compile_sums(path, built),
+      scheme = dynamics$scheme$label, has_floor = any(dynamics$floored), orders = term_orders(path),
+      dates = c(dates, needs$switches), varies_in_time = needs$varies_in_time,
+      settled = certainty(path, built$moving$sections[[1]]),
+      has_small_jumps = any(vapply(dynamics$sources, function(source) isTRUE(source$is_small), NA)),
+      has_marks = has_events(dynamics) || !is.null(dynamics$draw)
+    )
+  )
+}
+
+compile_terms <- function(built, horizons, parameters) {
+  results <- term_name(seq_along(horizons))
+  endings <- c(stats::setNames(built$values, results), list(`<health>` = built$health))
+  whole <- with_endings(built$moving, endings, c(horizons, max(horizons)))
+  sections <- derivative_process(whole$sections, setdiff(parameters, built$differenced))
+  wanted <- cbind(results, outer(results, parameters, tangent_name))
+  emitted <- intersect(wanted, unlist(lapply(sections, names)))
+  list(
+    main = compile_moving(whole, c(emitted, stored_name(whole$faults), "<health>"), sections),
+    outputs = matrix(match(wanted, emitted), length(horizons)), parameters = parameters,
+    differenced = built$differenced, is_centred = built$is_centred, faults = whole$faults,
+    values_alone = if (length(built$differenced) > 0) compile_moving(whole, results), horizons = horizons
+  )
+}
+
+# Gives each window's gap, then the path's weight.
 compile_gaps <- function(path, built) {
   if (length(built$windows) == 0) {
     return(NULL)
   }
   gaps <- lapply(built$windows, `[[`, "gap")
   names(gaps) <- width_name(seq_along(gaps))
-  whole <- with_endings(built$moving, gaps, path$horizons[vapply(built$windows, `[[`, 0L, "term")])
-  list(
-    program = compile_paths(whole$sections, names(gaps), motion_count(path$dynamics)),
-    timetable = whole$timetable,
-    names = names(gaps)
-  )
+  times <- c(path$horizons[vapply(built$windows, `[[`, 0L, "term")], max(path$horizons))
+  compile_moving(with_endings(built$moving, c(gaps, `<weight>` = built$weight), times), c(names(gaps), "<weight>"))
 }
 
-# The `dates` that every grid must have, and whether anything `varies_in_time` so freely that a
-# coarse grid could step over it.
-grid_needs <- function(path) {
+# Gives the last term with no weight, the two weights, and the sums of the tilt.
+compile_sums <- function(path, built) {
+  last <- length(path$values)
+  whole <- with_endings(built$moving, list(value = built$unweighted[[last]]), path$horizons[[last]])
+  sums <- c(tilt_name("weight", c("tilt", "rival")), tilt_sums(built$moving$motions))
+  compile_moving(whole, c("value", stored_name(sums)))
+}
+
+# The times of `switches`, which every grid must have, and whether anything `varies_in_time` so
+# freely that a coarse grid could step over it.
+grid_needs <- function(path, parameters) {
   watched <- unlist(lapply(path$watchers, function(watcher) {
     if (is.null(watcher$times)) watcher$watches
   }))
-  roots <- c(path$dynamics$drift, path$dynamics$diffusion, watched)
+  roots <- c(path$dynamics$drift, path$dynamics$diffusion, watched, lapply(path$dynamics$sources, `[[`, "rate"))
   switches <- switching_times(roots)
   timed <- Filter(function(x) x$level == 2, reachable(roots))
+  moving <- intersect(parameters, leaf_names(Filter(function(x) x$op == "less", timed), "parameter"))
+  if (length(moving) > 0) {
+    abort_mcerror(
+      c(
+        "{.var {moving}} set{?s/} the time of a jump in a formula, and can't be differentiated.",
+        i = "Give {.var {moving}} in {.arg fixed}, or use a smooth switch such as {.fn plogis}."
+      ),
+      "wrong_gradient"
+    )
+  }
   is_tame <- function(x) {
     x$op %in%
       c("column", "add", "mul", "div", "if_less") ||
       (x$op == "exp" && !is.null(affine_in(x$args[[1]], running_time())))
   }
   list(
-    dates = c(
-      unlist(lapply(path$watchers, `[[`, "times"), use.names = FALSE),
-      path$horizons,
-      switches[switches > 0 & switches < max(path$horizons)]
-    ),
+    switches = switches[switches > 0 & switches < max(path$horizons)],
     varies_in_time = !all(vapply(timed, is_tame, NA))
   )
 }
@@ -94,5 +114,5 @@ certainty <- function(path, start) {
     path$values,
     path$needs
   )
-  list(settled = compile_rows(settled))
+  compile_rows(settled)
 }

@@ -10,7 +10,7 @@ new_tally <- function(run, times, ladder) {
   spans <- if (ladder) c(1L, 2L, 4L) else 1L
   list(
     times = times,
-    grids = lapply(spans, path_grid, times = times, timetable = run$plan$timetable),
+    grids = lapply(spans, path_grid, times = times, timetable = run$plan$main$timetable),
     paths = 0,
     sizes = 0,
     levels = vector("list", length(spans))
@@ -22,21 +22,30 @@ group_sizes <- function(paths) {
   (paths + groups - seq_len(groups)) %/% groups
 }
 
-draw_of <- function(run, first, paths) {
-  list(seed = run$seed, sobol = run$sobol, first = first, paths = paths)
+draw_of <- function(run, times, first, paths, seed = run$seed) {
+  list(seed = seed, sobol = run$sobol, first = first, paths = paths, events = event_count(run, times))
 }
 
-# A draw that is independent of the run's own, for tuning it.
-pilot_draw <- function(run, paths) {
-  list(seed = (run$seed + 2^40) %% 2^52, sobol = run$sobol, first = 0, paths = paths)
+# About how many jumps a path has. Each side of a Levy density, and its small jumps, add one a step.
+event_count <- function(run, times) {
+  count <- run$rate * max(times) + 3 * length(times) * isTRUE(run$plan$has_small_jumps)
+  if (count > the$engine$max_events) abort_too_many_events()
+  count
+}
+
+# Runs the compiled `part` of the plan on paths that are independent of the run's own, for tuning
+# it. `engine` is keep_paths() or average_paths().
+pilot <- function(engine, run, part, times, paths, values = run$values) {
+  draw <- draw_of(run, times, 0, paths, (run$seed + 2^40) %% 2^52)
+  engine(part$program, values, path_grid(times, part$timetable), draw, run$settings)
 }
 
 # The tally with `paths` paths in all.
 extend_tally <- function(tally, run, paths) {
   added <- paths - tally$paths
-  draw <- draw_of(run, tally$paths, added)
+  draw <- draw_of(run, tally$times, tally$paths, added)
   sizes <- group_sizes(added)
-  progress <- progress_of(run, added * vapply(tally$grids, grid_cost, 0, plan = run$plan))
+  progress <- progress_of(run, level_costs(tally, run))
   tally$levels <- Map(
     function(earlier, grid, k) {
       run$settings$progress <- progress(k)
@@ -60,21 +69,25 @@ progress_of <- function(run, costs) {
   }
 }
 
-# About how many instructions one path runs on this grid.
-grid_cost <- function(grid, plan) {
-  count <- function(program) {
-    sizes <- vapply(program$paths$sections, ncol, 0L)
-    sum(sizes[grid$schedule[1, ] + 1]) + 8 * length(grid$steps) * (program$paths$inputs - 1) + 20
-  }
-  count(plan$program) +
-    if (length(plan$differenced) > 0) 2 * length(plan$differenced) * count(plan$values_alone) else 0
+# About how many instructions one path runs on each of the tally's grids.
+level_costs <- function(tally, run) {
+  plan <- run$plan
+  events <- event_count(run, tally$times)
+  vapply(tally$grids, function(grid) {
+    count <- function(part) {
+      sizes <- vapply(part$program$paths$sections, ncol, 0L)[grid$schedule[1, ] + 1]
+      repeats <- grid$schedule[5, ] == 1
+      sum(sizes[!repeats]) + 2 * events * max(0, sizes[repeats]) + 8 * length(grid$steps) * (part$program$paths$inputs - 1) + 20
+    }
+    count(plan$main) + sum(vapply(plan$differenced, function(name) 2 * count(plan$values_alone), 0))
+  }, 0)
 }
 
 # `means` has a row for each group, and a column for each term's value, then each term's first
 # derivative, and so on. `scatter` is NA for a derivative by differences.
 run_level <- function(run, grid, draw) {
   plan <- run$plan
-  result <- average_paths(plan$program, run$values, grid, draw, run$settings)
+  result <- average_paths(plan$main$program, run$values, grid, draw, run$settings)
   places <- as.vector(plan$outputs)
   means <- result$means[, places, drop = FALSE]
   means[, is.na(places)] <- 0
@@ -84,7 +97,7 @@ run_level <- function(run, grid, draw) {
     ends <- run$values[[name]] + run$shifts[[name]]
     at <- lapply(ends, function(value) {
       values <- replace(run$values, name, value)
-      average_paths(plan$values_alone, values, grid, draw, run$settings)$means
+      average_paths(plan$values_alone$program, values, grid, draw, run$settings)$means
     })
     means[, columns] <- (at[[2]] - at[[1]]) / diff(ends)
     scatter[columns] <- NA
@@ -92,6 +105,9 @@ run_level <- function(run, grid, draw) {
   used <- group_sizes(draw$paths) > 0
   means[!used, ] <- 0
   health <- ncol(result$means)
+  for (fault in plan$faults) {
+    if (any(result$means[used, match(stored_name(fault), plan$main$emitted)] > 0)) abort_fault(fault)
+  }
   list(
     means = means,
     scatter = scatter,
@@ -147,6 +163,7 @@ read_tally <- function(tally, run) {
     bias[, !exact] <- NA
   }
   deviations <- group_deviations(means, tally$sizes)
+  bias_deviations <- group_deviations(bias, tally$sizes)
   se <- sqrt(colSums(deviations^2))
   spread <- sqrt(finest$scatter / (tally$paths - 1))
   if (!run$sobol) {
@@ -160,7 +177,8 @@ read_tally <- function(tally, run) {
     se = shape(se),
     deviations = deviations,
     bias = shape(pooled_mean(bias, tally$sizes)),
-    bias_se = shape(sqrt(colSums(group_deviations(bias, tally$sizes)^2))),
+    bias_se = shape(sqrt(colSums(bias_deviations^2))),
+    bias_deviations = bias_deviations,
     correction = shape(pooled_mean(means - finest$means, tally$sizes))[, 1],
     spread = shape(spread),
     has_noise = finest$has_noise,

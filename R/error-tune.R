@@ -4,54 +4,48 @@
 # The run, tuned for `paths` paths on the grid `times`. NULL if its windows cannot be trusted.
 tune_run <- function(run, times, paths) {
   plan <- run$plan
+  centres <- centre_name(seq_along(plan$horizons))
+  if (plan$is_centred && !run$has_centres) {
+    means <- pilot(average_paths, run, plan$main, times, 1024)
+    run$values[centres] <- colMeans(means$means)[plan$outputs[, 1]]
+    run$has_centres <- TRUE
+  }
   if (!is.null(plan$gaps)) {
-    size <- min(max(paths / 4, 4096), max(2^22 / length(plan$gaps$names), 4096), 2^19)
-    gaps <- keep_paths(
-      plan$gaps$program,
-      run$values,
-      path_grid(times, plan$gaps$timetable),
-      pilot_draw(run, floor(size)),
-      run$settings
-    )
-    widths <- apply(gaps, 2, window_width, paths)
+    count <- length(plan$gaps$emitted) - 1
+    gaps <- pilot(keep_paths, run, plan$gaps, times, floor(max(min(paths / 16, 2^21 / count, 2^17), 2048)))
+    widths <- apply(gaps[, seq_len(count), drop = FALSE], 2, window_width, gaps[, count + 1], paths)
     if (anyNA(widths)) {
       return(NULL)
     }
-    run$values[plan$gaps$names] <- widths
+    run$values[width_name(seq_len(count))] <- widths
   }
   if (length(plan$differenced) > 0 && is.null(run$shifts)) {
-    grid <- path_grid(times, plan$timetable)
-    run$shifts <- sapply(plan$differenced, difference_shifts, run, grid, simplify = FALSE)
-  }
-  centres <- centre_name(seq_along(plan$horizons))
-  if (plan$has_score && !centres[[1]] %in% names(run$values)) {
-    # A score has mean zero, so subtracting a term's mean changes only the noise.
-    run$values[centres] <- 0
-    grid <- path_grid(times, plan$timetable)
-    pilot <- average_paths(plan$program, run$values, grid, pilot_draw(run, 1024), run$settings)
-    run$values[centres] <- colMeans(pilot$means)[plan$outputs[, 1]]
+    run$shifts <- sapply(plan$differenced, difference_shifts, run, times, simplify = FALSE)
   }
   run
 }
 
-# The half-width that holds a small share of the paths on the rarer side of zero. That share shrinks
+# The half-width that holds a small share of the chance on the rarer side of zero. That share shrinks
 # with the number of paths, so that the window's bias stays well under its standard error. NA if
 # paths sit exactly on the edge, where the density has a jump.
-window_width <- function(gaps, paths) {
-  gaps <- gaps[is.finite(gaps)]
-  if (length(gaps) < 100 || any(gaps == 0)) {
+window_width <- function(gaps, weights, paths) {
+  usable <- is.finite(gaps)
+  if (sum(usable) < 100 || any(gaps[usable] == 0)) {
     return(NA_real_)
   }
-  sides <- list(gaps[gaps > 0], -gaps[gaps < 0])
-  sides <- sides[order(lengths(sides))]
-  rarer <- length(sides[[1]])
+  sides <- lapply(c(1, -1), function(sign) {
+    kept <- which(usable & sign * gaps > 0)
+    kept <- kept[order(sign * gaps[kept])]
+    list(distance = sign * gaps[kept], mass = cumsum(weights[kept]), total = sum(weights[kept]))
+  })
+  sides <- sides[order(vapply(sides, `[[`, 0, "total"))]
+  rarer <- length(sides[[1]]$distance)
   share <- min(0.4, 2 * (paths * max(rarer, 1) / length(gaps))^-0.2)
-  nearest <- function(side, k) sort(side, partial = k)[seq_len(k)]
   width <- if (rarer * share >= 8) {
-    min(vapply(sides, function(side) max(nearest(side, round(rarer * share))), 0))
+    min(vapply(sides, function(side) side$distance[[which.max(side$mass >= share * sides[[1]]$total)]], 0))
   } else {
     # Too few to count: take the tail's scale from the paths that reach furthest into it.
-    tail <- nearest(c(-sides[[1]], sides[[2]]), 30)
+    tail <- utils::head(c(-rev(sides[[1]]$distance), sides[[2]]$distance), 30)
     share * mean(max(tail) - tail)
   }
   if (width > 0) width else NA_real_
@@ -59,12 +53,12 @@ window_width <- function(gaps, paths) {
 
 # The shifts down and up for a central difference: as wide as they can be, which keeps the noise
 # low, while they move no term by more than a twentieth of its spread, which keeps the bias low.
-difference_shifts <- function(name, run, grid) {
+difference_shifts <- function(name, run, times) {
   value <- run$values[[name]]
-  room <- c(value - run$lower[[name]], run$upper[[name]] - value)
+  room <- c(value - max(run$lower[name], -Inf, na.rm = TRUE), min(run$upper[name], Inf, na.rm = TRUE) - value)
   at <- function(shift) {
     values <- replace(run$values, name, value + shift)
-    average_paths(run$plan$values_alone, values, grid, pilot_draw(run, 8192), run$settings)
+    pilot(average_paths, run, run$plan$values_alone, times, 8192, values)
   }
   centre <- at(0)
   means <- colMeans(centre$means)

@@ -9,10 +9,11 @@ compile_rows <- function(outputs) {
 # A program that carries states along paths. `sections` are named lists of the states' new values,
 # all computed from the old ones. The first starts a path: states that it leaves out start at 0.
 # `emitted` names the states that are the outputs, and `motions` counts the Brownian motions.
-compile_paths <- function(sections, emitted, motions) {
+# `clock` names the state with the time of the next event, if there is one.
+compile_paths <- function(sections, emitted, motions, clock = NULL) {
   sections <- lapply(sections, without_surrogates)
   updates <- unlist(unname(sections), recursive = FALSE)
-  live <- emitted
+  live <- union(emitted, clock)
   repeat {
     read <- union(live, leaf_names(updates[names(updates) %in% live], "state"))
     if (length(read) == length(live)) {
@@ -22,18 +23,25 @@ compile_paths <- function(sections, emitted, motions) {
   }
   sections <- lapply(sections, function(section) section[names(section) %in% live])
   sections[[1]][setdiff(live, names(sections[[1]]))] <- list(0)
-  assemble(list(), sections, emitted, inputs = c("key", seq_len(motions)))
+  program <- assemble(list(), sections, emitted, inputs = c("key", seq_len(motions)))
+  if (!is.null(clock)) {
+    program$paths$clock <- as.integer(motions + match(clock, names(sections[[1]])))
+  }
+  program
 }
 
 # Compiling takes longer than many runs, so recent programs are kept. `key` must hold all that
 # `code` depends on.
-remember <- function(key, code) {
+remember <- function(key, code) cached("compiled", key, with_graph(code))
+
+# `code`, or its value from one of the last few calls with the same `key`.
+cached <- function(store, key, code) {
   name <- rlang::hash(key)
-  if (is.null(the$compiled[[name]])) {
-    made <- with_graph(code)
-    the$compiled <- c(utils::tail(the$compiled, 63), stats::setNames(list(made), name))
+  if (is.null(the[[store]][[name]])) {
+    made <- list(code)
+    the[[store]] <- c(utils::tail(the[[store]], 63), stats::setNames(made, name))
   }
-  the$compiled[[name]]
+  the[[store]][[name]]
 }
 
 without_surrogates <- function(roots) {
@@ -73,6 +81,8 @@ assemble <- function(rows, sections, emitted, inputs = character()) {
     literals = as.double(unlist(literals)),
     parameters = parameters,
     columns = columns,
+    table = numeric(4),
+    externals = externals_behind(parameters),
     setup = emit_values(setup, list(), slots[seq_len(before[[1]])]),
     rows = emit_values(rows, leaves("column", columns), slots[seq_len(before[[2]])]),
     paths = emit_stage(sections, leaves("input", inputs), leaves("state", states), emitted, slots)
@@ -104,6 +114,8 @@ emit_stage <- function(sections, inputs, states, emitted, slots) {
   list(
     registers = registers,
     inputs = length(inputs),
+    carried = length(fixed),
+    clock = 0L,
     sections = unname(code),
     outputs = unname(homes[emitted])
   )

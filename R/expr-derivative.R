@@ -13,7 +13,7 @@ jacobian <- function(roots, along, parameter = NULL) {
   for (x in nodes) {
     inner <- lapply(x$args, known)
     if (x$op == "surrogate") {
-      found[x$id] <- inner[1 + (is.null(x$label) || any(x$label == parameter))]
+      found[x$id] <- inner[1 + (isTRUE(x$label) || any(x$label == parameter))]
     } else if (any(lengths(inner) > 0)) {
       found[x$id] <- list(chain_rule(x, inner))
     }

@@ -36,7 +36,7 @@ has_op <- function(x, op) is.environment(x) && x$op == op
 # else tells apart two nodes with the same arguments.
 intern <- function(op, args = list(), label = NULL, level = 0L, sign = 0L) {
   graph <- the$graph
-  key <- if (is.null(label)) op else paste(c(op, nchar(label), label), collapse = " ")
+  key <- if (is.null(label)) op else paste(c(op, if (!isTRUE(label)) nchar(label), label), collapse = " ")
   children <- integer()
   for (arg in args) {
     key <- paste(key, key_of(arg))

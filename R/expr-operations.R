@@ -75,6 +75,10 @@ operations <- list(
   }),
   less = list(value = `<`, partials = function(x, y, value) list(0, 0)),
   equal = list(value = `==`, partials = function(x, y, value) list(0, 0)),
+  curve = list(partials = function(position, first, value) {
+    list(intern("curve_slope", list(position, first)), 0)
+  }),
+  count_above = list(partials = function(x, first, count, value) list(0, 0, 0)),
   uniform = list(partials = function(key, counter, value) list(0, 0)),
   min = list(value = min, picks = function(x, d) if_less(x[[2]], x[[1]], d[[2]], d[[1]])),
   max = list(value = max, picks = function(x, d) if_less(x[[1]], x[[2]], d[[2]], d[[1]])),

@@ -205,16 +205,16 @@ simplifiers <- list(
   equal = function(a, b) if (same(a, b)) 1 else binary(intern("equal", in_order(a, b), sign = 1L))
 )
 
-# Has the value of `value`. Its derivatives in `parameters` (all, if NULL) are those of `shadow`.
-surrogate <- function(value, shadow, parameters = NULL) {
-  if (same(value, shadow) || identical(parameters, character())) {
+# Has the value of `value`. Its derivatives in `parameters` (all, if TRUE) are those of `shadow`.
+surrogate <- function(value, shadow, parameters = TRUE) {
+  if (same(value, shadow) || length(parameters) == 0) {
     return(value)
   }
   intern("surrogate", list(value, shadow), label = parameters, level = 1L, sign = sign_of(value))
 }
 
 # `x`, treated as a constant when differentiating in `parameters`.
-hold <- function(x, parameters = NULL) if (is_node(x)) surrogate(x, 0, parameters) else x
+hold <- function(x, parameters = TRUE) if (is_node(x)) surrogate(x, 0, parameters) else x
 
 # x / divisor if `divisor` is a factor of each term of x, else NULL.
 divide_out <- function(x, divisor) {

@@ -26,10 +26,22 @@ bridge_order <- function(dynamics, x) {
   slopes <- gradient_of(x, c(dynamics$states, list(running_time())))
   is_plain <- length(find_nodes(list(x), "less")) == 0 &&
     all(leaf_names(list(x), "state") %in% names(dynamics$states))
-  if (!is_plain || level(c(slopes, dynamics$diffusion)) == 3) {
+  read <- names(dynamics$states) %in% leaf_names(list(x), "state")
+  if (!is_plain || level(c(slopes, dynamics$diffusion[read])) == 3) {
     return(1)
   }
-  if (level(c(slopes, dynamics$drift, dynamics$diffusion)) <= 1) Inf else 2
+  if (level(c(slopes, dynamics$drift[read], dynamics$diffusion[read])) <= 1) Inf else 2
+}
+
+# One state with no noise, whose drift depends on nothing else, never turns between jumps.
+is_monotone <- function(dynamics, x) {
+  state <- leaf_names(list(x), "state")
+  if (length(state) != 1 || !state %in% names(dynamics$states) || diffuses(dynamics, x)) {
+    return(FALSE)
+  }
+  both <- list(x, dynamics$drift[[state]])
+  !is.null(affine_in(x, dynamics$states[[state]])) && identical(leaf_names(both, "state"), state) &&
+    length(leaf_names(both, "column")) == 0
 }
 
 diffuses <- function(dynamics, x) !is_number(variance_rate(dynamics, x), 0)
@@ -56,7 +68,7 @@ watch_maximum <- function(path, x) {
       watches = list(x),
       maximum_of = x,
       bridged = bridged,
-      order = bridge_order(dynamics, straight),
+      order = if (is_monotone(dynamics, x)) Inf else bridge_order(dynamics, straight),
       begin = function(view) one(name, see(view, straight)),
       advance = function(before, after, move) {
         top <- see(after, straight)

@@ -28,6 +28,9 @@ risk_neutral <- function(functional, rate, dividend = 0) {
       "bad_argument"
     )
   }
+  if (any(vapply(terms, function(term) !is.null(term$prob) || identical(term$horizon, Inf), NA))) {
+    abort_mcerror("{.fn risk_neutral} prices a mean or a probability with a finite horizon.", "bad_argument")
+  }
   priced <- Map(
     function(term, label) {
       new_functional(label, list(rate = rate, dividend = dividend), function(rate, dividend) {

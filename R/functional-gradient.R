@@ -3,7 +3,8 @@
 # The pathwise derivative misses the probability that crosses a discontinuity. Barriers on a
 # diffusing path have been replaced by their chances already. Of the comparisons that are left and
 # that a parameter moves, one at the horizon gets a window: the rate at which paths cross it is
-# read from those that end near it. One inside the path needs central differences.
+# read from those that end near it. One inside the path needs central differences. Where the
+# parameter acts through marks, their score is tried first. Intensities always use the score.
 
 # A function that gives the parameters in which any of a list of nodes has a derivative.
 moved_by <- function(sections, parameters) {
@@ -24,7 +25,7 @@ moved_by <- function(sections, parameters) {
       moved[x$id, ] <- switch(
         x$op,
         surrogate = ifelse(
-          is.null(x$label) | parameters %in% x$label,
+          isTRUE(x$label) | parameters %in% x$label,
           through(x$args[2]),
           through(x$args[1])
         ),
@@ -45,24 +46,46 @@ moved_by <- function(sections, parameters) {
 # comparisons `at_end`, a list of nodes.
 moved_comparisons <- function(moving, at_end, parameters) {
   roots <- unlist(moving$sections[-1])
-  inside <- Filter(function(test) test$level > 1, find_nodes(roots, "less"))
+  inside <- Filter(function(test) test$level == 3, find_nodes(roots, "less"))
   if (length(inside) + length(at_end) == 0) {
     return(list(inside = character(), at_end = list()))
   }
   probes <- stats::setNames(at_end, sprintf("<probe> %d", seq_along(at_end)))
   movers <- moved_by(c(moving$sections, list(probes)), parameters)
-  sides <- function(tests) unlist(lapply(tests, `[[`, "args"))
-  timed <- movers(sides(Filter(function(test) test$level == 2, inside)))
-  if (length(timed) > 0) {
+  list(
+    inside = movers(unlist(lapply(inside, `[[`, "args"))),
+    at_end = lapply(at_end, function(gap) movers(list(gap)))
+  )
+}
+
+abort_wrong_gradient <- function(how, parameters, reason) {
+  if (length(parameters) > 0) {
     abort_mcerror(
       c(
-        "{.var {timed}} set{?s/} the time of a jump in a formula, and can't be differentiated.",
-        i = "Give {?it/them} in {.arg fixed}, or use a smooth switch such as {.fn plogis}."
+        "The {.val {how}} gradient would be wrong in {.var {parameters}}, which move{?s/} {reason}.",
+        i = "Use {.code gradient = \"auto\"}."
       ),
       "wrong_gradient"
     )
   }
-  list(inside = movers(sides(inside)), at_end = lapply(at_end, function(gap) movers(list(gap))))
+}
+
+# The path's `moving` sections, and the parameters that move its comparisons, with marks scored
+# where that keeps a comparison still.
+scored_path <- function(path, parameters, how, gaps) {
+  marks <- c(lapply(path$dynamics$sources, `[[`, "mark"), if (!is.null(path$dynamics$draw)) list(path$dynamics$draw))
+  of_marks <- function(field) intersect(parameters, unlist(lapply(marks, field)))
+  attempt <- function(scoring) {
+    moving <- moving_sections(path, max(path$horizons), scoring)
+    c(list(moving = moving), moved_comparisons(moving, gaps, parameters))
+  }
+  if (how == "score") {
+    abort_wrong_gradient(how, of_marks(function(mark) setdiff(mark$moving, mark$scorable)), "the range of a law")
+    return(attempt(list(noise = parameters, marks = parameters)))
+  }
+  first <- attempt(list())
+  scored <- intersect(c(first$inside, unlist(first$at_end)), of_marks(function(mark) mark$scorable))
+  if (length(scored) == 0 || how %in% c("pathwise", "difference")) first else attempt(list(marks = scored))
 }
 
 # Each comparison in the terms' formulas: its `term`, its `gap` (positive where it holds) and the
@@ -103,52 +126,35 @@ window_term <- function(comparison, k) {
 # Returns the `moving` sections, the terms' `values`, the parameters that are `differenced`, and the
 # `windows` in use.
 differentiable_path <- function(path, parameters, how) {
-  scored <- if (how == "score") parameters else character()
-  moving <- moving_sections(path, scored)
   view <- date_view(path, "ended")
   values <- lapply(path$values, see, view = view)
   comparisons <- final_comparisons(path, view)
-  moved <- moved_comparisons(moving, lapply(comparisons, `[[`, "gap"), parameters)
-  at_end <- unique(unlist(moved$at_end))
-  if (how %in% c("pathwise", "score") && length(c(moved$inside, at_end)) > 0) {
-    abort_mcerror(
-      c(
-        "The {.val {how}} gradient would be wrong in {.var {union(moved$inside, at_end)}}, which
-         move{?s/} a jump in the functional or the model.",
-        i = "Use {.code gradient = \"auto\"}."
-      ),
-      "wrong_gradient"
-    )
+  built <- scored_path(path, parameters, how, lapply(comparisons, `[[`, "gap"))
+  moving <- built$moving
+  jumping <- union(built$inside, unlist(built$at_end))
+  score <- stored(view, score_name)
+  has_score <- score$label %in% unlist(lapply(moving$sections, names))
+  if (how %in% c("pathwise", "score")) abort_wrong_gradient(how, jumping, "a jump in the functional or the model")
+  if (how == "pathwise" && has_score) {
+    abort_wrong_gradient(how, moved_by(moving$sections, parameters)(list(score)), "an intensity or a discrete law")
   }
-  differenced <- switch(
-    how,
-    difference = parameters,
-    `no window` = union(moved$inside, at_end),
-    moved$inside
-  )
-  windows <- comparisons[vapply(moved$at_end, function(by) !all(by %in% differenced), NA)]
+  differenced <- switch(how, difference = parameters, `no window` = jumping, built$inside)
+  windows <- comparisons[vapply(built$at_end, function(by) !all(by %in% differenced), NA)]
   shadows <- values
   for (k in seq_along(windows)) {
     term <- windows[[k]]$term
     shadows[[term]] <- node_add(shadows[[term]], window_term(windows[[k]], k))
   }
-  has_score <- stored_name(score_name) %in% unlist(lapply(moving$sections, names))
-  if (has_score) {
-    shadows <- Map(
-      function(shadow, value, k) {
-        node(shadow + hold(value - leaf("parameter", centre_name(k))) * stored(view, score_name))
-      },
-      shadows,
-      values,
-      seq_along(values)
-    )
-  }
+  # The score has mean 0 and the weight mean 1, so taking out a centre changes only the noise.
+  weight <- path_weight(path, view)
+  weighted <- Map(function(value, shadow, k) {
+    centre <- leaf("parameter", centre_name(k))
+    if (has_score) shadow <- node(shadow + hold(value - centre) * score)
+    if (path$tilted) value <- node(centre + (value - centre) * weight)
+    surrogate(value, node_mul(weight, shadow))
+  }, values, shadows, seq_along(values))
   list(
-    moving = moving,
-    values = Map(surrogate, values, shadows),
-    health = health_of(path, view),
-    differenced = differenced,
-    has_score = has_score,
-    windows = windows
+    moving = moving, values = weighted, unweighted = values, weight = weight, health = health_of(path, view),
+    differenced = differenced, is_centred = has_score || path$tilted, windows = windows
   )
 }

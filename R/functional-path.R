@@ -6,9 +6,10 @@ term_name <- function(k) paste("<term>", k)
 score_name <- "<score>"
 
 # A path has its `dynamics`, the `watchers` that its terms need, and each term's `values`.
-new_path <- function(dynamics, terms) {
-  path <- list2env(list(dynamics = dynamics, watchers = list(), draws = character()))
+new_path <- function(dynamics, terms, tilted = FALSE) {
+  path <- list2env(list(dynamics = dynamics, watchers = list(), draws = character(), tilted = tilted))
   path$values <- lapply(terms, term_value, path)
+  if (length(terms) == 1 && terms[[1]]$kind == "ruin") path$goal <- path$values[[1]]
   path$horizons <- vapply(terms, `[[`, 0, "horizon")
   path$needs <- lapply(path$values, function(value) watchers_of(path, list(value)))
   for (k in seq_along(terms)) {
@@ -29,6 +30,9 @@ term_value <- function(term, path) {
   parser <- function(numbers) {
     parse <- function(expr) {
       parse_expr(expr, c(path$dynamics$names, numbers), function(call) {
+        if (!is.null(path$dynamics$draw)) {
+          abort_mcerror("A single draw has no path for {.fn {as.character(call[[1]])}} to look along.", "bad_formula")
+        }
         times <- if (length(call) == 3) call[[3]]
         path_function(path, as.character(call[[1]]), parse(call[[2]]), times)
       })
@@ -78,70 +82,118 @@ move_path <- function(path, before, states, move, time, stops = TRUE) {
 
 draws_per_index <- 8192
 
-# A function that gives a uniform draw for each name, different for each `index`.
-uniform_draws <- function(path, index) {
+# A function that gives a uniform draw for each name. `counter` is a different multiple of
+# `draws_per_index` each time that a section runs: odd for a step, even for an event.
+uniform_draws <- function(path, counter) {
   function(name) {
     path$draws <- union(path$draws, name)
-    counter <- node(draws_per_index * index + match(name, path$draws))
-    intern("uniform", list(leaf("input", "key"), counter), sign = 2L)
+    intern("uniform", list(leaf("input", "key"), node_add(counter, match(name, path$draws))), sign = 2L)
   }
 }
 
-# Adds `log_density` to the score, in the parameters `scored` alone.
-add_score <- function(view, log_density, scored) {
-  if (length(scored) > 0) {
-    store(
-      view,
-      one(score_name, node_add(stored(view, score_name), surrogate(0, log_density, scored)))
-    )
+add_score <- function(view, log_density) {
+  if (is_node(log_density)) {
+    store(view, one(score_name, node_add(stored(view, score_name), log_density)))
   }
 }
 
 start_section <- function(path) {
   view <- new_view(path$readers, 0, values = path$dynamics$start)
+  if (!is.null(path$dynamics$renewal)) renew(path, view, 0)
   for (watcher in path$watchers) {
     store(view, if (is.null(watcher$begin)) one(watcher$leaf$label, 0) else watcher$begin(view))
   }
+  update_gate(path, view)
+  if (has_events(path$dynamics)) schedule_event(path, view, node(-log(uniform_draws(path, 0)("wait"))))
   as_section(view)
 }
 
-step_section <- function(path, scored) {
+# The view after a move with no jump in it. `scoring` names the parameters in which the `noise` and
+# the `marks` are held still, and their densities differentiated instead.
+flow <- function(path, before, move, noise, time, scoring) {
+  dynamics <- path$dynamics
+  noise <- tilted_noise(path, before, noise, move$h)
+  if (is.null(dynamics$draw)) {
+    step <- step_states(dynamics, before, move$h, noise, scoring$noise)
+  } else {
+    drawn <- draw_mark(dynamics$draw, tilted_uniform(path, before, node(pnorm(-noise[[1]]))), scoring$marks)
+    step <- list(states = list(x = drawn$z), score = drawn$score)
+  }
+  after <- move_path(path, before, step$states, move, time)
+  add_score(after, step$score)
+  if (has_events(dynamics)) {
+    exposure <- node_mul(total_rate(dynamics, before), move$h)
+    add_score(after, node_sub(exposure))
+    weigh_waiting(path, after, exposure)
+    if (rate_varies(dynamics)) {
+      schedule_event(path, after, node(pmax(stored(before, "<budget>") - rate_tilt(path, before) * exposure, 1e-300)))
+    }
+  }
+  after
+}
+
+step_section <- function(path, scoring) {
+  dynamics <- path$dynamics
   grid <- leaves("column", c("from", "to", "h", "earlier_h", "index"))
-  before <- new_view(path$readers, grid$from, node_mul(0.5, grid$earlier_h))
-  noise <- leaves("input", as.character(seq_len(motion_count(path$dynamics))))
-  step <- step_states(path$dynamics, before, grid$h, noise, scored)
-  move <- list(h = grid$h, uniform = uniform_draws(path, grid$index))
-  after <- move_path(path, before, step$states, move, grid$to)
-  add_score(after, step$log_density, scored)
-  as_section(after)
+  uniform <- uniform_draws(path, node(draws_per_index * (2 * grid$index + 1)))
+  if (!has_events(dynamics)) {
+    before <- new_view(path$readers, grid$from, node_mul(0.5, grid$earlier_h))
+    noise <- leaves("input", as.character(seq_len(motion_count(dynamics))))
+    after <- flow(path, before, list(h = grid$h, uniform = uniform), noise, grid$to, scoring)
+    update_gate(path, after)
+    return(as_section(after))
+  }
+  before <- resumed_view(path)
+  move <- list(h = node(pmax(grid$to - before$time, 1e-300)), uniform = uniform)
+  after <- flow(path, before, move, unused_noise(path, before), grid$to, scoring)
+  store(after, rlang::rep_named(brownian_names(dynamics), list(0)))
+  leave_view(after)
 }
 
 # The path at one of the grid's times.
 date_view <- function(path, stage = "running") {
-  new_view(path$readers, leaf("column", "to"), node_mul(0.5, leaf("column", "h")), stage)
+  lag <- if (has_events(path$dynamics)) resumed_view(path)$lag else node_mul(0.5, leaf("column", "h"))
+  new_view(path$readers, leaf("column", "to"), lag, stage)
 }
 
-# The `sections` that move a path and watch it, and their `timetable` for path_grid().
-moving_sections <- function(path, scored = character()) {
+# The `sections` that move a path up to `horizon` and watch it, their `timetable` for path_grid(),
+# the `faults` that they can record, and what compile_moving() needs.
+moving_sections <- function(path, horizon, scoring = list()) {
+  dynamics <- path$dynamics
   dated <- unname(Filter(function(watcher) !is.null(watcher$times), path$watchers))
   observations <- lapply(dated, function(watcher) {
     view <- date_view(path)
     store(view, watcher$observe(view))
     as_section(view)
   })
-  list(
-    sections = c(list(start_section(path), step_section(path, scored)), observations),
-    timetable = c(list("start", "step"), lapply(dated, `[[`, "times"))
+  events <- has_events(dynamics)
+  renews <- !is.null(dynamics$renewal)
+  sections <- c(
+    list(start_section(path)), if (events) list(event_section(path, scoring)),
+    list(step_section(path, scoring)), if (renews) list(renewal_section(path)), observations
   )
+  list(
+    sections = sections,
+    timetable = c(
+      list("start"), if (events) list("events"), list("step"),
+      if (renews) list(seq_len(ceiling(horizon) - 1)), lapply(dated, `[[`, "times")
+    ),
+    faults = names(faults)[stored_name(names(faults)) %in% unlist(lapply(sections, names))],
+    motions = motion_count(dynamics), clock = if (events) stored_name("<next>")
+  )
+}
+
+# The `program` that emits the named states, and its `timetable`.
+compile_moving <- function(moving, emitted, sections = moving$sections) {
+  list(program = compile_paths(sections, emitted, moving$motions, moving$clock), timetable = moving$timetable, emitted = emitted)
 }
 
 # Adds sections that set the named list `values` at the matching `times`.
 with_endings <- function(moving, values, times) {
   dates <- sort(unique(times))
-  list(
-    sections = c(moving$sections, lapply(dates, function(date) values[times == date])),
-    timetable = c(moving$timetable, as.list(dates))
-  )
+  moving$sections <- c(moving$sections, lapply(dates, function(date) values[times == date]))
+  moving$timetable <- c(moving$timetable, as.list(dates))
+  moving
 }
 
 # The sum of the states, which is finite unless the path has exploded before it stopped.

@@ -133,6 +133,10 @@ weighted <- function(weight, value) if_less(1e-290, weight, node_mul(weight, val
 watch_stop <- function(path, value, ways) {
   tests <- unlist(ways, recursive = FALSE)
   gaps <- lapply(tests, `[[`, "gap")
+  # Between jumps a path with constant drift and no noise is a line, and its stop is found exactly.
+  is_straight <- all(vapply(tests, function(test) !test$diffuses && is.infinite(bridge_order(path$dynamics, test$gap)), NA)) &&
+    all(vapply(c(path$dynamics$drift, path$dynamics$diffusion), level_of, 0L) <= 1) &&
+    (motion_count(path$dynamics) == 0)
   alone <- Filter(function(test) test$diffuses, unlist(ways[lengths(ways) == 1], recursive = FALSE))
   watch(path, list("until", value, lapply(ways, lapply, `[`, c("gap", "strict"))), function(name) {
     weight <- paste(name, "weight")
@@ -149,8 +153,8 @@ watch_stop <- function(path, value, ways) {
     list(
       watches = c(list(value), gaps),
       needs_known = gaps,
-      order = 1,
-      bridged = TRUE,
+      order = if (is_straight) Inf else 1,
+      bridged = !is_straight,
       stops = TRUE,
       weight = weight,
       begin = function(view) {

@@ -26,7 +26,8 @@
 #' time. Dates after the stop see the stopped path.
 #'
 #' @param formula A one-sided formula. For `probability()`, a condition.
-#' @param horizon A numeric vector of positive times, in the model's unit.
+#' @param horizon A numeric vector of positive times, in the model's unit. An [iid_model()] needs none.
+#'   For ruin it may be `Inf`, in Brownian motion or a [risk_model()] with Poisson counts and no interest.
 #' @param until A one-sided formula, or `NULL`: a condition that stops the path early.
 #' @param barrier A numeric vector: ruin is `x` falling below it.
 #' @param rate A numeric vector: the continuously compounded discount rate, as a decimal.
@@ -66,11 +67,22 @@ probability <- function(formula, horizon = NULL) {
 #' @rdname expected_value
 #' @export
 ruin_probability <- function(horizon, barrier = 0) {
-  check_numbers(horizon, above = 0)
+  check_horizon(horizon)
   check_numbers(barrier)
   new_functional("ruin", list(horizon = horizon, barrier = barrier), function(horizon, barrier) {
-    new_term(bquote(minimum(x) < .(barrier)), horizon, range = c(0, 1), kind = "ruin")
+    ruin_term(horizon, barrier)
   })
+}
+
+ruin_term <- function(horizon, barrier) {
+  term <- new_term(bquote(minimum(x) < .(barrier)), horizon, range = c(0, 1), kind = "ruin")
+  c(term, list(barrier = barrier))
+}
+
+# Positive numbers, which may be infinite.
+check_horizon <- function(horizon) {
+  if (!missing(horizon) && is.numeric(horizon)) horizon <- pmin(horizon, .Machine$double.xmax)
+  check_numbers(horizon, above = 0)
 }
 
 #' @rdname expected_value

@@ -22,5 +22,4 @@ format_version <- 1L
   the$engine <- cpp_describe_engine()
   the$cores <- RcppParallel::defaultNumThreads()
   the$process <- Sys.getpid()
-  the$compiled <- list()
 }

@@ -94,7 +94,7 @@ print.mcerror_answer <- function(x, digits = 5, ...) {
     Paths = sprintf(
       "%s (%s) of %s step%s (%s)",
       format_count(x$paths),
-      x$sampling,
+      some(x$sampling),
       format_count(x$steps),
       if (x$steps == 1) "" else "s",
       some(x$scheme)

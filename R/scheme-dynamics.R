@@ -1,121 +1,122 @@
-# A model as the path builder sees it: states in the coordinates that are simulated, under the
-# measure that a functional asks for.
+# A model as the path builder sees it: states in the coordinates that are simulated.
 
 # A positive state is read as no less than this, so that its logarithm and powers are finite.
 smallest_state <- 1e-100
 
-# The time since the start of a path, before it is tied to a grid.
-running_time <- function() leaf("column", "<t>")
-
-start_name <- function(state) paste("<start>", state, recycle0 = TRUE)
-
-# The model's equations under `setting$measure`, on the path's own clock. `setting` also has the
-# `model`, its `fixed` parameters, the model's time at the start (`clock`), and `from_initial`.
-measured_equations <- function(setting) {
-  model <- setting$model
-  parameters <- parameter_values(model, setting$fixed)
-  sde <- sde_graph(model, parameters, node_add(running_time(), setting$clock))
-  measure <- setting$measure
-  if (!is.null(measure$growth)) {
-    sde$drift$x <- node_mul(measure$growth, sde$states$x)
-  }
-  if (!is.null(measure$premium)) {
-    sde$drift$x <- node(sde$drift$x - measure$premium * sde$diffusion$x)
-  }
-  if (!setting$from_initial) {
-    sde$initial <- lapply(stats::setNames(nm = model$states), function(state) {
-      leaf("parameter", start_name(state))
-    })
-  }
-  c(sde, list(parameters = parameters))
-}
-
 # What the start alone shows: each state's `value`, whether it is `inward` (it cannot leave the
-# positive side), and the `stiffness`, the steepest slope of a drift.
+# positive side), the `stiffness` (the steepest slope of a drift), each source's rate, and the
+# lowest `tail_index` of any mark.
 survey_start <- function(setting, values) {
   program <- remember(list("start", setting), {
     sde <- measured_equations(setting)
-    outputs <- unlist(lapply(names(sde$states), start_quantities, sde), use.names = FALSE)
+    marks <- c(lapply(sde$sources, `[[`, "mark"), list(sde$draw))
+    tail_index <- Reduce(formula_functions$pmin, unlist(lapply(marks, `[[`, "tail_index")), Inf)
+    outputs <- c(
+      unlist(lapply(names(sde$states), start_quantities, sde), use.names = FALSE), tail_index,
+      lapply(sde$sources, `[[`, "rate")
+    )
+    start <- replace(sde$initial, names(sde$initial) == "<mixing>", list(1))
     known <- c(sde$states, list(running_time()))
-    compile_rows(lapply(outputs, replace_nodes, known, c(sde$initial, 0)))
+    c(compile_rows(lapply(outputs, replace_nodes, known, c(start, 0))), list(states = names(sde$states)))
   })
-  survey <- matrix(
-    map_rows(program, values),
-    nrow = 5,
-    dimnames = list(
-      c("value", "positive", "coefficients", "stiffness", "inward"),
-      setting$model$states
-    )
-  )
-  undefined <- !is.finite(survey["value", ] + survey["coefficients", ])
-  outside <- undefined | (survey["positive", ] > 0 & survey["value", ] <= 0)
+  found <- map_rows(program, c(values, grid_values(0:1)))[1, ]
+  by_state <- seq_len(5 * length(program$states))
+  survey <- matrix(found[by_state], nrow = 5, dimnames = list(
+    c("value", "positive", "coefficients", "stiffness", "inward"), program$states
+  ))
+  outside <- !is.finite(survey["value", ] + survey["coefficients", ]) |
+    (survey["positive", ] > 0 & survey["value", ] <= 0)
   if (any(outside)) {
-    state <- colnames(survey)[outside][[1]]
-    value <- survey["value", state]
-    cure <- if (isTRUE(value <= 0)) "Give a positive {.arg x0}." else "Check the parameters."
-    abort_mcerror(
-      c("The model is not defined at the start {state} = {value}.", i = cure),
-      "bad_start"
-    )
+    state <- program$states[outside][[1]]
+    abort_bad_start(state, survey["value", state])
   }
+  rates <- found[-c(by_state, length(by_state) + 1)]
+  if (!isTRUE(all(rates >= 0))) abort_fault("<negative rate>")
   list(
-    value = stats::setNames(survey["value", ], colnames(survey)),
-    inward = survey["inward", ] %in% 1,
-    stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ])))
+    value = stats::setNames(survey["value", ], program$states)[started_states(setting$model)],
+    inward = survey["inward", ] %in% 1, stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ]))),
+    tail_index = found[[length(by_state) + 1]], rates = rates
   )
+}
+
+abort_bad_start <- function(state, value) {
+  abort_mcerror(
+    c(
+      "The model is not defined at the start {state} = {value}.",
+      i = if (isTRUE(value <= 0)) "Give a positive {.arg x0}." else "Check the parameters and {.arg x0}."
+    ),
+    "bad_start"
+  )
+}
+
+effects_on <- function(sde, state) {
+  Filter(Negate(is.null), lapply(sde$sources, function(source) source$effect[[state]]))
 }
 
 start_quantities <- function(state, sde) {
   x <- sde$states[[state]]
   drift <- sde$drift[[state]]
   diffusion <- sde$diffusion[[state]]
-  in_logs <- logarithmic(drift, diffusion, x)
+  in_logs <- logarithmic(state, sde)
   slope <- derivative_of(in_logs$drift %||% drift, x)
   at_zero <- replace_nodes(drift, list(x), list(0))
-  vanishes <- !is_number(diffusion, 0) && !is.null(divide_out(diffusion, x))
+  vanishes <- !is_number(diffusion, 0) && all_proportional(c(diffusion, effects_on(sde, state)), x)
   list(
-    x,
-    as.double(!is.null(in_logs)),
-    node_add(drift, diffusion),
+    x, as.double(!is.null(in_logs)), node_add(drift, diffusion),
     if (is.null(in_logs)) slope else replace_nodes(slope, list(x), list(node(log(x)))),
     if (vanishes && level_of(at_zero) <= 1) node(at_zero >= 0 & x > 0) else 0
   )
 }
 
-# The equation of log(x) for a state that has one. A state with no noise is left as it is.
-logarithmic <- function(drift, diffusion, x) {
-  if (!is_number(diffusion, 0)) log_equation(drift, diffusion, x)
+all_proportional <- function(values, x) !any(vapply(values, function(v) is.null(divide_out(v, x)), NA))
+
+# The equation of a state's logarithm, if it has one. A state with no noise is left as it is.
+logarithmic <- function(state, sde) {
+  x <- sde$states[[state]]
+  effects <- effects_on(sde, state)
+  if ((length(effects) > 0 || !is_number(sde$diffusion[[state]], 0)) && all_proportional(effects, x)) {
+    log_equation(sde$drift[[state]], sde$diffusion[[state]], x)
+  }
 }
 
-# A list with, by state: `states` (leaves for the simulated coordinates), `drift` and `diffusion`
-# in them, `start`, and whether each is `in_logs` or `floored`; `names`, what each name means in a
-# functional; `loadings`, each state's weights on the independent Brownian motions.
+# As measured_equations(), but `states` are the simulated coordinates, and `drift`, `diffusion`,
+# `start` and the sources' rates are in those. A state is `in_logs` or `floored` or neither; the
+# effect on one in logs is relative. `names` says what each name means in a functional.
 path_dynamics <- function(setting, scheme, inward) {
   sde <- measured_equations(setting)
   states <- sde$states
   coefficients <- unname(c(sde$drift, sde$diffusion))
-  logs <- Map(logarithmic, sde$drift, sde$diffusion, states)
+  logs <- sapply(names(states), logarithmic, sde, simplify = FALSE)
   has_logs <- !vapply(logs, is.null, NA)
   in_logs <- has_logs & scheme %in% c("auto", "exact")
-  floored <- !in_logs &
-    (has_logs | inward | vapply(states, needs_positive, NA, coefficients = coefficients))
+  floored <- !in_logs & (has_logs | inward | vapply(states, needs_positive, NA, coefficients = coefficients))
   natural <- Map(function(x, logged) if (logged) node(exp(x)) else x, states, in_logs)
 
-  in_coordinates <- function(state, part) {
-    own <- in_logs[[state]]
-    others <- in_logs & !(own & names(states) == state)
-    formula <- if (own) logs[[state]][[part]] else sde[[part]][[state]]
-    inside_domain(replace_nodes(formula, states[others], natural[others]), states[floored])
+  # `own` names a state in whose logarithm the formula is written already.
+  in_coordinates <- function(formula, own = "") {
+    changed <- in_logs & names(states) != own
+    inside_domain(replace_nodes(formula, states[changed], natural[changed]), states[floored])
   }
+  coefficient <- function(state, part) {
+    if (in_logs[[state]]) in_coordinates(logs[[state]][[part]], state) else in_coordinates(sde[[part]][[state]])
+  }
+  sources <- lapply(sde$sources, function(source) {
+    source$rate <- in_coordinates(source$rate)
+    source$effect <- Map(function(effect, state) {
+      in_coordinates(if (in_logs[[state]]) divide_out(effect, states[[state]]) else effect)
+    }, source$effect, names(source$effect))
+    source
+  })
+  # Only the motions that some state feels are drawn.
+  noisy <- !vapply(sde$diffusion, is_number, NA, 0) | !is.null(sde$draw)
+  felt <- Reduce(`|`, lapply(sde$loadings[noisy], function(row) !vapply(row, is_number, NA, 0)), FALSE)
   dynamics <- list(
-    states = states,
-    in_logs = in_logs,
-    floored = floored,
-    drift = sapply(names(states), in_coordinates, "drift", simplify = FALSE),
-    diffusion = sapply(names(states), in_coordinates, "diffusion", simplify = FALSE),
-    start = Map(function(x, logged) if (logged) node(log(x)) else x, sde$initial, in_logs),
-    names = c(natural, list(t = running_time()), sde$parameters),
-    loadings = list(list(1))
+    states = states, in_logs = in_logs, floored = floored, sources = sources, draw = sde$draw,
+    renewal = sde$renewal, loadings = lapply(sde$loadings, `[`, felt),
+    drift = sapply(names(states), coefficient, "drift", simplify = FALSE),
+    diffusion = sapply(names(states), coefficient, "diffusion", simplify = FALSE),
+    start = Map(function(x, logged) if (logged) node(log(x)) else x, sde$initial[names(states)], in_logs),
+    names = c(natural, list(t = running_time()), sde$parameters, leaves("parameter", level_name))
   )
   c(dynamics, list(scheme = choose_scheme(dynamics, scheme)))
 }

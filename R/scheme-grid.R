@@ -26,7 +26,7 @@ divided_times <- function(dates, horizons, steps, parts) {
 }
 
 # The grid for the engine. It takes `span` steps of `times` at once. `timetable` says when each
-# section runs: "start", "step", or the dates at which it looks at the path.
+# section runs: "start", "events", "step", or the dates at which it looks at the path.
 path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
   ends <- times[seq(1, length(times), by = span)]
   h <- c(0, diff(ends))
@@ -39,21 +39,24 @@ path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
   })
   section <- rep(seq_along(rows), lengths(rows))
   row <- unlist(rows, use.names = FALSE)
-  draws <- section == match("step", timetable, 0L)
-  schedule <- rbind(section - 1L, row, draws * as.integer(span), 0L)[,
-    order(row, section),
-    drop = FALSE
-  ]
+  place <- function(when) Position(function(x) identical(x, when), timetable, nomatch = 0L)
+  # Events within a step take their share of its Brownian increments, so those are drawn first.
+  draws <- section == if (place("events") > 0) place("events") else place("step")
+  schedule <- rbind(section - 1L, row, draws * as.integer(span), 0L, section == place("events"))
+  schedule <- schedule[, order(row, section), drop = FALSE]
   schedule[4, if (emit_each) schedule[1, ] == length(rows) - 1 else ncol(schedule)] <- 1L
   list(
     schedule = schedule,
     steps = diff(times),
+    values = grid_values(times, span),
     times = list(
-      to = ends,
-      from = c(0, ends[-length(ends)]),
-      h = h,
-      earlier_h = c(0, h[-length(h)]),
+      to = ends, from = c(0, ends[-length(ends)]), h = h, earlier_h = c(0, h[-length(h)]),
       index = seq_along(h) + 0
     )
   )
+}
+
+# What a program may read of its grid: the finest one's steps per unit of time, and the `span`.
+grid_values <- function(times, span = 1) {
+  c(`<resolution>` = (length(times) - 1) / max(times), `<span>` = span)
 }

@@ -4,46 +4,30 @@
 # at 0.
 record_paths <- function(fit, start, times, paths, seed) {
   setting <- path_setting(fit, start)
-  values <- c(fit$coef, stats::setNames(start, start_name(names(start))))
+  values <- c(fit$coef, stats::setNames(start, start_name(names(start))), `<stretch>` = 1)
   survey <- survey_start(setting, values)
-  plan <- remember(list("record", setting, survey$inward), {
+  plan <- remember(list("record", setting, survey$inward, ceiling(max(times))), {
     path <- new_path(path_dynamics(setting, "auto", survey$inward), list())
     states <- lapply(path$dynamics$names[fit$model$states], see, view = date_view(path))
     names(states) <- term_name(seq_along(states))
-    moving <- moving_sections(path)
-    list(
-      program = compile_paths(
-        c(moving$sections, list(states)),
-        names(states),
-        motion_count(path$dynamics)
-      ),
-      timetable = moving$timetable,
-      is_exact = is.infinite(path$dynamics$scheme$order)
+    moving <- moving_sections(path, max(times))
+    c(
+      compile_moving(moving, c(names(states), stored_name(moving$faults)), c(moving$sections, list(states))),
+      list(is_exact = is.infinite(path$dynamics$scheme$order), faults = moving$faults)
     )
   })
   # Steps short against the drift's time scale, and against the record as a whole.
   gap <- max(times) / (length(times) - 1)
-  parts <- if (plan$is_exact) {
-    1
-  } else {
-    ceiling(max(4, 50 * survey$stiffness * gap, 1000 / length(times)))
-  }
+  parts <- if (plan$is_exact) 1 else ceiling(max(4, 50 * survey$stiffness * gap, 1000 / length(times)))
   parts <- max(min(parts, 1e7 %/% length(times)), 1)
-  fine <- c(
-    rep(times[-length(times)], each = parts) + outer(0:(parts - 1) / parts, diff(times)),
-    max(times)
-  )
+  fine <- c(rep(times[-length(times)], each = parts) + outer(0:(parts - 1) / parts, diff(times)), max(times))
+  fine <- merge_times(c(fine, unlist(Filter(is.numeric, plan$timetable))))
   grid <- path_grid(fine, c(plan$timetable, list(times)), emit_each = TRUE)
-  recorded <- keep_paths(
-    plan$program,
-    values,
-    grid,
-    list(seed = seed, sobol = FALSE, first = 0, paths = paths)
-  )
-  if (!all(is.finite(recorded))) {
-    abort_explosion(max(times))
-  }
-  recorded
+  recorded <- keep_paths(plan$program, values, grid, list(seed = seed, sobol = FALSE, first = 0, paths = paths))
+  outputs <- rep_len(plan$emitted, ncol(recorded))
+  for (fault in plan$faults) if (any(recorded[, outputs == stored_name(fault)] > 0)) abort_fault(fault)
+  if (!all(is.finite(recorded))) abort_explosion(max(times))
+  recorded[, !outputs %in% stored_name(plan$faults), drop = FALSE]
 }
 
 abort_explosion <- function(horizon) {

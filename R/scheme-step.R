@@ -24,6 +24,11 @@ choose_scheme <- function(dynamics, wanted) {
   if (any(vapply(forms, is.null, NA) | dynamics$floored)) {
     level <- 3L
   }
+  # Correlated states that revert at different speeds decorrelate a little within a step.
+  slopes <- unique(lapply(forms, `[[`, "slope"))
+  shared <- vapply(dynamics$loadings, function(row) sum(!vapply(row, is_number, NA, 0)) > 1, NA)
+  if (any(shared) && length(slopes) > 1) level <- max(level, 2L)
+  if (jumps_need_grid(dynamics)) level <- 3L
   best <- c("exact", "exact", "midpoint", "matched")[[level + 1]]
   if (wanted == "exact" && best != "exact") {
     abort_mcerror(
@@ -36,6 +41,13 @@ choose_scheme <- function(dynamics, wanted) {
     )
   }
   schemes[[if (wanted == "auto") best else wanted]]
+}
+
+# Whether small jumps are approximated, or a rate changes between jumps.
+jumps_need_grid <- function(dynamics) {
+  still <- vapply(dynamics$drift, is_number, NA, 0) & vapply(dynamics$diffusion, is_number, NA, 0)
+  moving <- c(dynamics$states[!still], list(running_time()))
+  any(vapply(dynamics$sources, function(source) isTRUE(source$is_small) || depends_on(source$rate, moving), NA))
 }
 
 euler_step <- function(state, dynamics, before, h) {
@@ -77,7 +89,7 @@ linear_step <- function(state, dynamics, before, h) {
 # without the bias that a floor brings.
 matched_step <- function(state, dynamics, before, h) {
   step <- linear_step(state, dynamics, before, h)
-  if (!dynamics$floored[[state]]) {
+  if (!dynamics$floored[[state]] || is_number(step$scale, 0)) {
     return(step)
   }
   x <- dynamics$states[[state]]
@@ -90,24 +102,20 @@ matched_step <- function(state, dynamics, before, h) {
 }
 
 # The `states` after a step of length h with the independent Brownian increments `noise`.
-# In the parameters `scored` they are held still, and `log_density` is what moves instead.
+# In the parameters `scored` they are held still, and the `score` moves instead.
 step_states <- function(dynamics, before, h, noise, scored) {
   scheme <- dynamics$scheme
   before <- view_from(before, time = node(before$time + scheme$when * h))
   steps <- sapply(names(dynamics$states), scheme$step, dynamics, before, h, simplify = FALSE)
-  states <- Map(
-    function(step, weights) {
-      increment <- sum_of_products(weights, noise)
-      moved <- node(
-        step$mean + step$scale * increment + (step$curvature %||% 0) * (increment^2 - h)
-      )
-      hold(if (is.null(step$factor)) moved else node(step$factor * exp(moved)), scored)
-    },
-    steps,
-    dynamics$loadings
-  )
-  density <- if (length(scored) > 0) step_log_density(steps, states, dynamics$loadings, h) else 0
-  list(states = states, log_density = density)
+  noisy <- !vapply(dynamics$diffusion, is_number, NA, 0)
+  states <- Map(function(step, weights, noisy) {
+    increment <- if (noisy) sum_of_products(weights, noise) else 0
+    moved <- node(step$mean + step$scale * increment + (step$curvature %||% 0) * (increment^2 - h))
+    moved <- if (is.null(step$factor)) moved else node(step$factor * exp(moved))
+    if (noisy && length(scored) > 0) hold(moved, scored) else moved
+  }, steps, dynamics$loadings, noisy)
+  density <- if (length(scored) > 0) step_log_density(steps[noisy], states[noisy], dynamics$loadings[noisy], h)
+  list(states = states, score = if (is_node(density)) surrogate(0, density, scored) else 0)
 }
 
 step_log_density <- function(steps, states, loadings, h) {
@@ -115,7 +123,7 @@ step_log_density <- function(steps, states, loadings, h) {
   total <- 0
   for (i in seq_along(steps)) {
     step <- steps[[i]]
-    if (!is_number(step$curvature %||% 0, 0) || is_number(step$scale, 0)) {
+    if (!is_number(step$curvature %||% 0, 0) || length(loadings[[i]]) != length(steps)) {
       abort_mcerror(
         c(
           "The {.val score} gradient needs Gaussian steps with noise in every state.",

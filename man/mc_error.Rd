@@ -28,7 +28,8 @@ mc_error(
 list of them.}
 
 \item{x0}{A numeric vector, or \code{NULL}: the start. By default the model's \code{initial}, else the last
-observation. Several values give a term for each.}
+observation. Several values give a term for each. For several states, a named vector
+or a named list of vectors. For a risk model it is the capital.}
 
 \item{level}{A number between 0 and 1: the interval's coverage.}
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/events.h"
 #include "engine/paths.h"
 #include "engine/rows.h"
 
@@ -29,6 +30,8 @@ mcerror::Stage read_stage(const Rcpp::List& list) {
   mcerror::Stage stage;
   stage.registers = Rcpp::as<int>(list["registers"]);
   stage.inputs = Rcpp::as<int>(list["inputs"]);
+  stage.carried = Rcpp::as<int>(list["carried"]);
+  stage.clock = Rcpp::as<int>(list["clock"]);
   stage.outputs = Rcpp::as<std::vector<int>>(list["outputs"]);
   for (SEXP section : Rcpp::as<Rcpp::List>(list["sections"])) {
     stage.sections.push_back(read_code(section));
@@ -38,8 +41,11 @@ mcerror::Stage read_stage(const Rcpp::List& list) {
 
 mcerror::Program read_program(const Rcpp::List& list) {
   mcerror::Program program{Rcpp::as<std::vector<double>>(list["literals"]),
-                           Rf_length(list["parameters"]), read_stage(list["setup"]),
-                           read_stage(list["rows"]), read_stage(list["paths"])};
+                           Rcpp::as<std::vector<double>>(list["table"]),
+                           Rf_length(list["parameters"]),
+                           read_stage(list["setup"]),
+                           read_stage(list["rows"]),
+                           read_stage(list["paths"])};
   mcerror::validate(program);
   return program;
 }
@@ -72,16 +78,19 @@ std::int64_t read_count(SEXP value) {
   return static_cast<std::int64_t>(count);
 }
 
-// An action is a column: section, row, span, emits.
+// An action is a column: section, row, span, emits, repeats.
 mcerror::PathJob read_job(const Rcpp::List& list) {
   const Rcpp::IntegerMatrix actions = list["schedule"];
-  require(actions.nrow() == 4, "an action of the wrong length");
+  require(actions.nrow() == 5, "an action of the wrong length");
   require(TYPEOF(list["times"]) == VECSXP, "a bad time table");
   mcerror::PathJob job;
   for (int i = 0; i < actions.ncol(); ++i) {
-    job.schedule.push_back({actions(0, i), actions(1, i), actions(2, i), actions(3, i) != 0});
+    job.schedule.push_back(
+        {actions(0, i), actions(1, i), actions(2, i), actions(4, i) != 0, actions(3, i) != 0});
   }
   job.times = read_table(list["times"], Rcpp::as<int>(list["rows"]));
+  job.ends = Rcpp::as<std::vector<double>>(list["ends"]);
+  job.events = Rcpp::as<double>(list["events"]);
   job.steps = Rcpp::as<std::vector<double>>(list["steps"]);
   job.sobol = Rcpp::as<bool>(list["sobol"]);
   job.seed = read_count(list["seed"]);
@@ -104,6 +113,7 @@ Rcpp::List cpp_describe_engine() {
   return Rcpp::List::create(
       Rcpp::Named("opcodes") = opcodes, Rcpp::Named("instruction_sets") = sets,
       Rcpp::Named("lanes") = mcerror::kLanes, Rcpp::Named("groups") = mcerror::kGroups,
+      Rcpp::Named("max_events") = static_cast<double>(mcerror::kMaxEvents),
       Rcpp::Named("max_registers") = mcerror::kMaxRegisters);
 }
 

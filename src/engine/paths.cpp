@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/blocks.h"
+#include "engine/events.h"
 #include "engine/noise.h"
 
 namespace mcerror {
@@ -12,13 +13,29 @@ struct Scratch {
   std::vector<Register> registers;
   std::vector<double> slots;
   Noise noise;
+  EventLoop events;
 };
+
+const Code& repeated_code(const Stage& stage, const PathJob& job) {
+  static const Code none;
+  const Code* code = &none;
+  for (const Action& action : job.schedule) {
+    if (!action.repeats) continue;
+    require(code == &none || code == &stage.sections[action.section], "two kinds of event");
+    code = &stage.sections[action.section];
+  }
+  return *code;
+}
 
 // Returns about how many instructions a block runs.
 std::int64_t validate_job(const Stage& stage, const PathJob& job) {
   require(stage.inputs >= 1, "paths with no key");
   require(job.first >= 0 && job.first % kLanes == 0 && job.paths > 0, "a bad range of paths");
-  require(!job.schedule.empty() && job.schedule.front().section == 0, "a schedule with no start");
+  require(
+      !job.schedule.empty() && job.schedule.front().section == 0 && !job.schedule.front().repeats,
+      "a schedule with no start");
+  require(static_cast<std::int64_t>(job.ends.size()) == job.times.rows, "rows with no time");
+  require(job.events >= 0 && job.events <= kMaxEvents, "a bad count of events");
   for (const double step : job.steps) require(step > 0, "a step that is not positive");
   std::int64_t steps = 0;
   std::int64_t cost = 0;
@@ -31,7 +48,8 @@ std::int64_t validate_job(const Stage& stage, const PathJob& job) {
     cost += static_cast<std::int64_t>(stage.sections[action.section].size()) + action.span;
   }
   require(steps <= static_cast<std::int64_t>(job.steps.size()), "a schedule longer than its grid");
-  return cost;
+  return cost + static_cast<std::int64_t>(job.events) *
+                    static_cast<std::int64_t>(repeated_code(stage, job).size());
 }
 
 }  // namespace
@@ -58,6 +76,8 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
     const int lanes = whole_groups(used);
     Register* registers = scratch.registers.data();
     scratch.noise.start(job.first + first, lanes, registers[0]);
+    const Constants constants{scratch.slots.data(), program.table};
+    std::int64_t rounds = 0;
     int row = -1;
     std::size_t column = 0;
     for (const Action& action : job.schedule) {
@@ -68,7 +88,12 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
         }
       }
       scratch.noise.advance(action.span, registers + 1);
-      context.kernels.run(stage.sections[action.section], registers, scratch.slots.data(), lanes);
+      if (action.repeats) {
+        rounds += scratch.events.run(context.kernels, registers, constants, used, job.ends[row]);
+        if (rounds > kMaxEvents + 16 * job.times.rows) throw TooManyEvents();
+      } else {
+        context.kernels.run(stage.sections[action.section], registers, constants, used);
+      }
       if (!action.emits) continue;
       for (const int output : stage.outputs) {
         if (kept == nullptr) {
@@ -81,7 +106,8 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
     }
   };
   const Scratch prototype{std::vector<Register>(stage.registers), slots,
-                          Noise(context.kernels, plan)};
+                          Noise(context.kernels, plan),
+                          EventLoop(stage, repeated_code(stage, job))};
   return run_blocks(context, job.paths, cost, kept == nullptr ? emitted(program, job) : 0,
                     prototype, block);
 }

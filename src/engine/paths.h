@@ -13,16 +13,19 @@ namespace mcerror {
 // One entry of a path's schedule.
 struct Action {
   int section;
-  int row;     // of the time table, whose outputs the section reads as slots
-  int span;    // steps of Brownian motion to draw first
-  bool emits;  // whether the outputs are taken afterwards
+  int row;       // of the time table, whose outputs the section reads as slots
+  int span;      // steps of Brownian motion to draw first
+  bool repeats;  // whether it runs once for each event that is due by the row's time
+  bool emits;    // whether the outputs are taken afterwards
 };
 
 // The input registers of a path are its random key, then each Brownian motion's increment.
 struct PathJob {
   std::vector<Action> schedule;
   Table times;
+  std::vector<double> ends;   // the time at each of the table's rows
   std::vector<double> steps;  // the lengths of the finest grid's steps
+  double events = 0;          // about how many a path has, for sharing out the work
   bool sobol = false;
   std::uint64_t seed = 0;
   std::int64_t first = 0;  // the first path's number, a multiple of kLanes

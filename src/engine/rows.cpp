@@ -11,7 +11,8 @@ std::vector<double> run_setup(const Kernels& kernels, const Program& program,
   std::vector<double> slots = program.literals;
   slots.insert(slots.end(), parameters, parameters + program.parameters);
   std::vector<Register> registers(program.setup.registers);
-  kernels.run(program.setup.sections.front(), registers.data(), slots.data(), kGroups);
+  kernels.run(program.setup.sections.front(), registers.data(), {slots.data(), program.table},
+              kGroups);
   for (const int output : program.setup.outputs) slots.push_back(registers[output].lanes[0]);
   return slots;
 }
@@ -29,7 +30,7 @@ std::vector<Moments> run_rows(const Context& context, const Program& program,
       std::copy_n(table.columns[k] + first, used, input);
       std::fill(input + used, input + lanes, input[0]);
     }
-    context.kernels.run(code, registers.data(), slots.data(), lanes);
+    context.kernels.run(code, registers.data(), {slots.data(), program.table}, lanes);
     for (std::size_t k = 0; k < stage.outputs.size(); ++k) {
       Register& output = registers[stage.outputs[k]];
       if (kept == nullptr) {

@@ -14,6 +14,33 @@ MCERROR_INLINE Vec each_lane(Scalar scalar, Vectors... x) {
   return value;
 }
 
+// The curve that starts at piece `first`, or its slope, `position` pieces along.
+template <bool Slope>
+MCERROR_INLINE Vec curve(const std::vector<double>& table, Vec position, Vec first) {
+  using Indices = std::int32_t __attribute__((vector_size(4 * kWidth)));
+  const std::size_t pieces = table.size() / kPiece;
+  const Vec whole = ((position - 0.5) + kRounder) - kRounder;
+  const Vec wanted =
+      at_most(at_least(whole, Vec{}) + first, splat(static_cast<double>(pieces - 1)));
+  const Vec piece = wanted > 0 ? wanted : Vec{};
+  const Indices index = __builtin_convertvector(piece, Indices) * kPiece;
+  Vec c[kPiece] = {};  // NOLINT(*-c-arrays): a template argument would drop the vector attribute
+#pragma GCC unroll 8
+  for (int i = 0; i < kWidth; ++i) {
+#pragma GCC unroll 4
+    for (int k = 0; k < kPiece; ++k) c[k][i] = table[index[i] + k];
+  }
+  const Vec x = position - (piece - first);
+  return Slope ? (3 * c[3] * x + 2 * c[2]) * x + c[1] : ((c[3] * x + c[2]) * x + c[1]) * x + c[0];
+}
+
+MCERROR_INLINE Vec count_above(const std::vector<double>& table, Vec value, Vec first, Vec count) {
+  Vec result{};
+  for (int i = 0; i < kWidth; ++i)
+    result[i] = mcerror::count_above(table, value[i], first[i], count[i]);
+  return result;
+}
+
 struct Varying {
   const double* values;
   [[nodiscard]] MCERROR_INLINE Vec at(int lane) const { return load<Vec>(values + lane); }
@@ -26,13 +53,13 @@ struct Shared {
 
 // Binds the operands one by one, so that each mix of registers and slots has a loop of its own.
 template <typename Operation, typename... Bound>
-MCERROR_INLINE void sweep(const Instruction& instruction, Register* registers, const double* slots,
-                          int lanes, Bound... bound) {
+MCERROR_INLINE void sweep(const Instruction& instruction, Register* registers,
+                          const Constants& constants, int lanes, Bound... bound) {
   if constexpr (sizeof...(Bound) == Operation::kOperands) {
     double* out = registers[instruction.target].lanes.data();
     for (int i = 0; i < lanes; i += 2 * kWidth) {
-      const Vec first = Operation::apply(bound.at(i)...);
-      const Vec second = Operation::apply(bound.at(i + kWidth)...);
+      const Vec first = Operation::apply(constants.table, bound.at(i)...);
+      const Vec second = Operation::apply(constants.table, bound.at(i + kWidth)...);
       store(out + i, first);
       store(out + i + kWidth, second);
     }
@@ -40,37 +67,53 @@ MCERROR_INLINE void sweep(const Instruction& instruction, Register* registers, c
     const int operand = instruction.operands[sizeof...(Bound)];
     if (operand >= 0) {
       const Varying next{registers[operand].lanes.data()};
-      sweep<Operation>(instruction, registers, slots, lanes, bound..., next);
+      sweep<Operation>(instruction, registers, constants, lanes, bound..., next);
     } else {
-      sweep<Operation>(instruction, registers, slots, lanes, bound..., Shared{slots[-1 - operand]});
+      sweep<Operation>(instruction, registers, constants, lanes, bound...,
+                       Shared{constants.slots[-1 - operand]});
     }
   }
 }
 
-#define MCERROR_DEFINE(name, operands, value)                              \
-  struct Do_##name {                                                       \
-    static constexpr std::size_t kOperands = operands;                     \
-    static MCERROR_INLINE Vec apply(Vec a, [[maybe_unused]] Vec b = Vec{}, \
-                                    [[maybe_unused]] Vec c = Vec{},        \
-                                    [[maybe_unused]] Vec d = Vec{}) {      \
-      return value;                                                        \
-    }                                                                      \
+#define MCERROR_DEFINE(name, operands, value)                                                 \
+  struct Do_##name {                                                                          \
+    static constexpr std::size_t kOperands = operands;                                        \
+    static MCERROR_INLINE Vec apply([[maybe_unused]] const std::vector<double>& table, Vec a, \
+                                    [[maybe_unused]] Vec b = Vec{},                           \
+                                    [[maybe_unused]] Vec c = Vec{},                           \
+                                    [[maybe_unused]] Vec d = Vec{}) {                         \
+      return value;                                                                           \
+    }                                                                                         \
   };
 MCERROR_OPCODES(MCERROR_DEFINE)
 #undef MCERROR_DEFINE
 
 template <typename Operation>
-void execute(const Instruction& instruction, Register* registers, const double* slots, int lanes) {
-  sweep<Operation>(instruction, registers, slots, lanes);
+void execute(const Instruction& instruction, Register* registers, const Constants& constants,
+             int lanes) {
+  sweep<Operation>(instruction, registers, constants, lanes);
 }
 
-inline void run(const Code& code, Register* registers, const double* slots, int lanes) {
+inline void run(const Code& code, Register* registers, const Constants& constants, int lanes) {
 #define MCERROR_LIST(name, operands, value) &execute<Do_##name>,
   static constexpr std::array kExecutors = {MCERROR_OPCODES(MCERROR_LIST)};
 #undef MCERROR_LIST
   for (const Instruction& instruction : code) {
-    kExecutors[static_cast<int>(instruction.op)](instruction, registers, slots, lanes);
+    kExecutors[static_cast<int>(instruction.op)](instruction, registers, constants, lanes);
   }
+}
+
+inline int find(const double* values, double limit, bool below, int lanes, int* found) {
+  const Mask flip = below ? Mask{} : ~Mask{};
+  int count = 0;
+  for (int i = 0; i < lanes; i += kWidth) {
+    if (!any((load<Vec>(values + i) < limit) ^ flip)) continue;
+    for (int lane = i; lane < std::min(i + kWidth, lanes); ++lane) {
+      found[count] = lane;
+      count += static_cast<int>((values[lane] < limit) == below);
+    }
+  }
+  return count;
 }
 
 inline void accumulate(const double* values, double shift, double* sums, double* squares,

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "random/stream.h"
+#include "vm/lookup.h"
 #include "vm/program.h"
 
 // MinGW's GCC misaligns wide vectors on the stack (GCC bug 54412), so Windows has the baseline.
@@ -18,7 +19,7 @@ namespace mcerror {
 // Lanes in a block of paths or rows, and so in a register.
 constexpr int kLanes = 256;
 // Path i belongs to group i % kGroups. Groups are independent under every kind of sampling.
-// Every count of lanes given to a kernel is a multiple of this.
+// Kernels but `run` and `find` take a multiple of this many lanes.
 constexpr int kGroups = 32;
 
 struct alignas(64) Register {
@@ -27,7 +28,10 @@ struct alignas(64) Register {
 
 struct Kernels {
   const char* name;
-  void (*run)(const Code& code, Register* registers, const double* slots, int lanes);
+  // May compute a few lanes more than it is asked to.
+  void (*run)(const Code& code, Register* registers, const Constants& constants, int lanes);
+  // Lists the lanes for which `values < limit` is `below`, and returns how many there are.
+  int (*find)(const double* values, double limit, bool below, int lanes, int* found);
   // Adds values[i] - shift to sums[i % kGroups], and its square to squares[i % kGroups].
   void (*accumulate)(const double* values, double shift, double* sums, double* squares, int lanes);
   // out = a x + b y

@@ -1,8 +1,11 @@
 #include "vm/program.h"
 
 #include <algorithm>
+#include <climits>
 #include <stdexcept>
 #include <string>
+
+#include "vm/lookup.h"
 
 namespace mcerror {
 namespace {
@@ -26,10 +29,13 @@ void validate_code(const Code& code, int slots, std::vector<bool>& written) {
 void validate_stage(const Stage& stage, int slots) {
   require(stage.registers >= 0 && stage.registers <= kMaxRegisters, "too many registers");
   require(stage.inputs >= 0 && stage.inputs <= stage.registers, "more inputs than registers");
+  require(stage.carried >= stage.inputs && stage.carried <= stage.registers, "too much carried");
+  require(stage.clock >= 0 && stage.clock < std::max(stage.carried, 1), "a clock out of range");
   require(!stage.sections.empty(), "a stage with no section");
   std::vector<bool> carried(stage.registers, false);
   std::fill_n(carried.begin(), stage.inputs, true);
   validate_code(stage.sections.front(), slots, carried);
+  std::fill(carried.begin() + stage.carried, carried.end(), false);
   for (const Code& code : stage.sections) {
     std::vector<bool> written = carried;
     validate_code(code, slots, written);
@@ -47,6 +53,7 @@ void require(bool holds, const char* fault) {
 
 void validate(const Program& program) {
   require(program.parameters >= 0 && program.parameters <= kMaxRegisters, "too many parameters");
+  require(program.table.size() >= kPiece && program.table.size() <= INT_MAX, "a bad table");
   require(program.setup.inputs == 0, "a setup with inputs");
   int slots = static_cast<int>(program.literals.size()) + program.parameters;
   for (const Stage* stage : {&program.setup, &program.rows, &program.paths}) {

@@ -25,6 +25,8 @@ using Code = std::vector<Instruction>;
 struct Stage {
   int registers = 0;
   int inputs = 0;
+  int carried = 0;  // how many registers, inputs included, keep their values between sections
+  int clock = 0;    // the register with the time of a path's next event
   std::vector<Code> sections;
   std::vector<int> outputs;
 };
@@ -33,6 +35,7 @@ struct Stage {
 // the parameters, the outputs of `setup`, and the outputs of `rows` for the current row.
 struct Program {
   std::vector<double> literals;
+  std::vector<double> table;
   int parameters = 0;
   Stage setup;  // runs once
   Stage rows;   // runs on each row of a table: observations, or the steps of a time grid

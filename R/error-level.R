@@ -1,0 +1,176 @@
+# Quantiles, shortfalls and capital: a level at which a simulated probability meets its target.
+
+max_level_steps <- 60
+
+# The run at a level that is near enough to start from, or marked as `on_atom`.
+first_level <- function(run, times) {
+  level <- run$level
+  run$level_steps <- 0
+  if (level$kind == "capital") {
+    run$values[[level$name]] <- first_capital(run, times)
+    return(run)
+  }
+  size <- 2^min(max(ceiling(log2(100 / level$target)), 12), if (run$rate * max(times) > 50) 13 else 16)
+  sample <- sort(level$sign * raw_sample(run, times, size), decreasing = TRUE)
+  rank <- max(ceiling(size * level$target), 30)
+  run$values[[level$name]] <- level$sign * sample[[rank]]
+  # Ties near the level, or beyond it where the sample cannot reach, show an atom.
+  near <- sample[max(floor(size * level$target - 4 * sqrt(rank)), 1):ceiling(rank + 4 * sqrt(rank))]
+  run$on_atom <- sum(diff(near) == 0) > 2
+  run
+}
+
+# The formula's value on each of `paths` paths.
+raw_sample <- function(run, times, paths, values = run$values) {
+  raw <- replan(run, terms = list(run$level$raw), parameters = character(), tilted = FALSE)
+  kept <- pilot(keep_paths, raw, raw$plan$main, times, paths, values)
+  if (!all(is.finite(kept[, ncol(kept)]))) abort_explosion(max(times))
+  if (!all(is.finite(kept[, 1]))) abort_not_finite("value", run$labels[[1]])
+  kept[, 1]
+}
+
+# A capital at which ruin is common enough to be seen in a few paths.
+first_capital <- function(run, times) {
+  level <- run$level
+  chance <- function(log_excess) {
+    values <- replace(run$values, level$name, level$floor + exp(log_excess))
+    glimpse_terms(run, times, values = values)$mean
+  }
+  lowest <- log(max(1e-30, 1e-12 * abs(level$floor)))
+  most <- chance(lowest)
+  if (most <= level$target) {
+    abort_mcerror(
+      c(
+        "No capital is needed: with none, the chance of ruin is about {signif(most, 2)}.",
+        i = "Ask for a smaller {.arg ruin_prob}, or check the model and the {.arg barrier}."
+      ),
+      "no_capital"
+    )
+  }
+  aim <- min(max(level$target, 0.05), max(0.8 * most, level$target))
+  if (!is.null(run$plan$heights) && map_rows(run$plan$settled, replace(run$values, level$name, level$floor + 1))[[1]] > 0) {
+    abort_mcerror("No capital is enough: the premium does not exceed the mean of the claims.", "no_capital")
+  }
+  # Stepping up from below keeps each trial short, however large the unit of money.
+  upper <- lowest
+  while (chance(upper <- upper + if (upper < -6) 8 else 2) > aim) {
+    if (upper > 100) abort_mcerror("No capital brings the chance of ruin down to {level$target}.", "no_capital")
+  }
+  level$floor + exp(stats::uniroot(function(x) chance(x) - aim, c(upper - 8, upper), tol = 0.01)$root)
+}
+
+# The term's value and derivatives, from the means of its level problem: a matrix with the columns
+# value, parameters, level. Newton's method runs on the log of the chance, which is nearly linear.
+solve_level <- function(means, level, at) {
+  last <- ncol(means)
+  chance <- means[1, 1]
+  slope <- means[1, last]
+  shift <- -log(chance / level$target) * chance / slope
+  if (level$kind != "shortfall") {
+    return(c(at + shift, -means[1, -c(1, last)] / slope, at + shift))
+  }
+  # The mean excess and its derivatives, carried from `at` to the quantile.
+  above <- level$sign * means[1, -last]
+  above[[1]] <- (above[[1]] + (level$sign < 0) + 1 - level$prob) / 2
+  excess <- (means[2, -last] - shift * above) / (1 - level$prob)
+  c(excess + c(at + shift, numeric(last - 2)), at + shift)
+}
+
+# Returns the `reading` of the term itself if the level `is_close`, else the `run` at a better one.
+step_level <- function(run, reading, times) {
+  level <- run$level
+  at <- run$values[[level$name]]
+  means <- reading$mean
+  chance <- means[1, 1]
+  slope <- means[1, ncol(means)]
+  miss <- log(max(chance, 0) / level$target)
+  run$level_steps <- run$level_steps + 1
+  if (run$level_steps > max_level_steps || (is.null(run$last_level) && !(chance > 0 && slope != 0))) {
+    abort_mcerror(
+      c(
+        "Can't find the level for {.val {run$labels}}: too few paths come near it.",
+        i = "Use {.code sampling = \"auto\"}, more {.arg paths}, or a less extreme probability."
+      ),
+      "no_level"
+    )
+  }
+  if (chance > 0 && slope != 0 && abs(miss) <= max(0.01, min(3 * reading$se[1, 1] / chance, 1))) {
+    return(list(is_close = TRUE, run = run, reading = solved_reading(reading, level, at)))
+  }
+  if (chance > 0 && slope != 0) {
+    run$last_level <- at
+    at <- max(at - sign(miss) * min(abs(miss), 3) * chance / slope, (at + level$floor) / 2)
+  } else {
+    at <- (at + run$last_level) / 2
+  }
+  run$values[[level$name]] <- at
+  if (abs(miss) > 0.5) run <- choose_tilt(run, times)
+  list(is_close = FALSE, run = run)
+}
+
+# Carries the errors of the means through solve_level(), by its Jacobian.
+solved_reading <- function(reading, level, at) {
+  means <- reading$mean
+  solved <- solve_level(means, level, at)
+  kept <- -length(solved)
+  # Linear terms have no scale of their own where they are zero, and any step will do for them.
+  steps <- ifelse(means == 0, 1, 1e-5 * abs(means))
+  jacobian <- t(matrix(vapply(seq_along(means), function(k) {
+    shift <- steps * (seq_along(means) == k)
+    (solve_level(means + shift, level, at) - solve_level(means - shift, level, at))[kept] / (2 * steps[[k]])
+  }, solved[kept]), ncol = length(means)))
+  deviations <- reading$deviations %*% jacobian
+  se <- t(sqrt(colSums(deviations^2)))
+  # A count that every Sobol group agrees on is still uncertain.
+  if (level$kind != "shortfall") se[[1]] <- max(se[[1]], abs(jacobian[[1]]) * reading$se[[1]])
+  spread <- sqrt(c(reading$spread)^2 %*% jacobian^2)
+  spread[[1]] <- sum(abs(jacobian[seq_len(nrow(means)), 1]) * reading$spread[, 1])
+  list(
+    mean = t(solved[kept]), se = se, deviations = deviations, spread = spread,
+    bias = c(reading$bias) %*% jacobian, bias_se = t(sqrt(colSums((reading$bias_deviations %*% jacobian)^2))),
+    correction = sum(reading$correction * jacobian[seq_len(nrow(means)), 1]), has_noise = TRUE,
+    level = solved[[length(solved)]]
+  )
+}
+
+# The quantile of a sample and the mean above it, and the quantile interpolated between the middles
+# of the atoms (Parzen 2004), which moves smoothly with the parameters.
+sample_tail <- function(x, level) {
+  x <- sort(x)
+  n <- length(x)
+  quantile <- x[[ceiling(n * level$prob * (1 - 1e-12))]]
+  if (level$kind == "shortfall") {
+    return(rep(quantile + mean(pmax(x - quantile, 0)) / (1 - level$prob), 2))
+  }
+  runs <- rle(x)
+  middles <- (cumsum(runs$lengths) - runs$lengths / 2) / n
+  c(quantile, if (length(middles) == 1) quantile else stats::approx(middles, runs$values, level$prob, rule = 2)$y)
+}
+
+# The whole result for a level on an atom, from sorted paths and central differences.
+sorted_reading <- function(run, times, options) {
+  groups <- the$engine$groups
+  affordable <- 2^floor(log2(5e7 / (length(times) + event_count(run, times))))
+  paths <- groups * ceiling(min(options$paths %||% max(min(affordable, 2^18), 400 / run$level$target), 2^20) / groups)
+  # For each set of values, a matrix: the whole sample, then each group; exact, then smooth.
+  tails <- function(values) {
+    x <- raw_sample(run, times, paths, values)
+    rbind(sample_tail(x, run$level), t(apply(matrix(x, groups), 1, sample_tail, run$level)))
+  }
+  centre <- tails(run$values)
+  slopes <- vapply(options$parameters, function(name) {
+    value <- run$values[[name]]
+    ends <- pmin(pmax(value + c(-0.02, 0.02) * if (value == 0) 1 else abs(value), run$lower[[name]]), run$upper[[name]])
+    at <- lapply(ends, function(end) tails(replace(run$values, name, end))[, 2])
+    (at[[2]] - at[[1]]) / diff(ends)
+  }, centre[, 1])
+  table <- cbind(centre[, 1], slopes)
+  deviations <- group_deviations(table[-1, , drop = FALSE], rep(1, groups))
+  se <- t(sqrt(colSums(deviations^2)))
+  list(
+    mean = unname(table[1, , drop = FALSE]), se = unname(se), deviations = deviations,
+    bias = 0 * se + if (is.infinite(min(run$plan$orders))) 0 else NA, tolerance = NA, unseen = FALSE,
+    missed = cbind(mc_se = FALSE, grid_bias = FALSE, gradient = FALSE), paths = paths,
+    steps = length(times) - 1, ladder = FALSE, run = run
+  )
+}

@@ -1,0 +1,77 @@
+#' Quantiles, shortfall and capital
+#'
+#' `value_at_risk()` is the `prob` quantile of `formula`, and `expected_shortfall()` the mean of the
+#' quantiles above it. `required_capital()` is the start `x0` at which the chance of ruin by
+#' `horizon` is `ruin_prob`.
+#'
+#' Each is found by Newton's method on a simulated probability, so memory does not grow with the
+#' paths. A quantile that falls on an atom, as of a count, has no derivative. It is read from up to
+#' 2^20 sorted paths, and its gradient is that of the quantile interpolated between atoms.
+#'
+#' @inheritParams expected_value
+#' @param formula A one-sided formula, as for [expected_value()].
+#' @param prob,ruin_prob Numeric vectors of probabilities, strictly between 0 and 1.
+#' @return A functional, for [mc_error()].
+#' @examples
+#' fit <- as_fit(risk_model("gamma", premium = 48), c(lambda = 10, shape = 2, rate = 0.5))
+#' mc_error(fit, tolerance = 0.5, seed = 1, list(
+#'   var = value_at_risk(~loss, 0.995, horizon = 1),
+#'   shortfall = expected_shortfall(~loss, 0.99, horizon = 1),
+#'   capital = required_capital(0.005, horizon = 1)
+#' ))
+#' @export
+value_at_risk <- function(formula, prob, horizon = NULL) {
+  tail_functional("VaR", "quantile", formula, prob, horizon)
+}
+
+#' @rdname value_at_risk
+#' @export
+expected_shortfall <- function(formula, prob, horizon = NULL) {
+  tail_functional("ES", "shortfall", formula, prob, horizon)
+}
+
+tail_functional <- function(name, kind, formula, prob, horizon) {
+  body <- read_functional(formula, "formula")
+  check_numbers(prob, above = 0, below = 1)
+  check_numbers(horizon, above = 0, null = TRUE)
+  label <- sprintf("%s[%s]", name, formula_label(formula))
+  new_functional(label, list(prob = prob, horizon = horizon), function(prob, horizon = NULL) {
+    c(new_term(body$expr, horizon, numbers = body$numbers, kind = kind), list(prob = prob))
+  })
+}
+
+#' @rdname value_at_risk
+#' @export
+required_capital <- function(ruin_prob, horizon, barrier = 0) {
+  check_numbers(ruin_prob, above = 0, below = 1)
+  check_horizon(horizon)
+  check_numbers(barrier)
+  arguments <- list(ruin_prob = ruin_prob, horizon = horizon, barrier = barrier)
+  new_functional("capital", arguments, function(ruin_prob, horizon, barrier) {
+    term <- ruin_term(horizon, barrier)
+    term[c("kind", "range", "prob")] <- list("capital", c(barrier, Inf), ruin_prob)
+    term
+  })
+}
+
+# The parameter that stands for the quantile while it is being sought.
+level_name <- "<level>"
+
+# The means from which a term with a `prob` is solved. The first is a chance that must come to
+# `target` as the parameter `name` moves. It is that of the rarer side, whose `sign` is 1 above.
+level_problem <- function(term) {
+  if (term$kind == "capital") {
+    return(list(terms = list(ruin_term(term$horizon, term$barrier)), name = start_name("x"), target = term$prob, kind = term$kind, floor = term$barrier))
+  }
+  level <- as.name(level_name)
+  mean_of <- function(expr, range) new_term(expr, term$horizon, term$numbers, range = range)
+  is_upper <- term$prob >= 0.5
+  list(
+    terms = c(
+      list(mean_of(call(if (is_upper) ">" else "<=", term$expr, level), c(0, 1))),
+      if (term$kind == "shortfall") list(mean_of(bquote(pmax(.(term$expr) - .(level), 0)), c(0, Inf)))
+    ),
+    raw = mean_of(term$expr, term$range), name = level_name, target = min(term$prob, 1 - term$prob),
+    sign = if (is_upper) 1 else -1, prob = term$prob, kind = term$kind, floor = -Inf
+  )
+}

@@ -90,7 +90,7 @@ describe_start <- function(start, job) {
 
 describe_sampling <- function(reading) {
   run <- reading$run
-  is_sobol <- run$sobol && run$plan$main$program$paths$inputs > 1
+  is_sobol <- run$sobol && is.null(run$plan$heights)
   paste0(if (is_sobol) "Sobol" else "pseudo-random", if (run$request$tilted) ", importance-sampled")
 }
 

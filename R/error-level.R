@@ -94,7 +94,7 @@ step_level <- function(run, reading, times) {
       "no_level"
     )
   }
-  if (chance > 0 && slope != 0 && abs(miss) <= max(0.01, min(3 * reading$se[1, 1] / chance, 1))) {
+  if (chance > 0 && slope != 0 && abs(miss) <= max(1e-3, min(3 * reading$se[1, 1] / chance, 1))) {
     return(list(is_close = TRUE, run = run, reading = solved_reading(reading, level, at)))
   }
   if (chance > 0 && slope != 0) {

@@ -26,9 +26,9 @@ draw_of <- function(run, times, first, paths, seed = run$seed) {
   list(seed = seed, sobol = run$sobol, first = first, paths = paths, events = event_count(run, times))
 }
 
-# About how many jumps a path has. Each side of a Levy density, and its small jumps, add one a step.
+# About how many jumps a path has. A Levy density adds about one a step.
 event_count <- function(run, times) {
-  count <- run$rate * max(times) + 3 * length(times) * isTRUE(run$plan$has_small_jumps)
+  count <- run$rate * max(times) + length(times) * isTRUE(run$plan$has_small_jumps)
   if (count > the$engine$max_events) abort_too_many_events()
   count
 }

@@ -10,15 +10,18 @@ external <- function(compute, spec, inputs, varies = TRUE, step = 1e-4) {
   if (is.null(the$graph$externals[[name]])) {
     program <- compile_rows(inputs)
     the$graph$externals[[name]] <- list(
-      id = id, compute = compute, spec = spec, inputs = program, names = names(inputs), step = step
+      id = id, compute = compute, spec = spec, inputs = program, names = names(inputs), step = step,
+      is_constant = !any(varies)
     )
   }
   list(name = name, inputs = inputs, varies = which(varies & vapply(inputs, is_node, NA)))
 }
 
-# The ordinary parameters that the list `roots` depends on, through externals too, as leaves.
+# The parameters that the list `roots` depends on, through externals too, as leaves. An external
+# with no derivatives counts as a parameter itself, so that it stays put while the others move.
 parameters_behind <- function(roots) {
   ordinary <- function(names, externals) {
+    externals <- Filter(function(x) !x$is_constant, externals)
     inner <- lapply(externals, function(x) ordinary(x$inputs$parameters, x$inputs$externals))
     union(setdiff(names, unlist(lapply(externals, `[[`, "wanted"))), unlist(inner))
   }
@@ -68,6 +71,7 @@ external_count <- function(handle, field, x) {
 bind_externals <- function(program, values) {
   table <- list(program$table)
   for (x in program$externals) {
+    if (all(x$wanted %in% names(values))) next
     inputs <- stats::setNames(map_rows(x$inputs, values)[1, ], x$names)
     for (name in x$wanted) {
       parts <- strsplit(name, " ", fixed = TRUE)[[1]]

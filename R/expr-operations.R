@@ -79,6 +79,7 @@ operations <- list(
     list(intern("curve_slope", list(position, first)), 0)
   }),
   count_above = list(partials = function(x, first, count, value) list(0, 0, 0)),
+  draw = list(partials = function(key, counter, dimension, value) list(0, 0, 0)),
   uniform = list(partials = function(key, counter, value) list(0, 0)),
   min = list(value = min, picks = function(x, d) if_less(x[[2]], x[[1]], d[[2]], d[[1]])),
   max = list(value = max, picks = function(x, d) if_less(x[[1]], x[[2]], d[[2]], d[[1]])),

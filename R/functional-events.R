@@ -80,17 +80,23 @@ event_section <- function(path, scoring) {
   time <- stored(before, "<next>")
   count <- node_add(stored(before, "<count>"), 2 * draws_per_index)
   uniform <- uniform_draws(path, count)
+  # Each event takes the next few Sobol coordinates.
+  leading <- c(if (length(dynamics$sources) > 1) "source", "mark", "wait")
+  balanced <- function(name) {
+    place <- match(name, leading) - length(leading)
+    uniform(name, if (name %in% leading) node(count * (length(leading) / (2 * draws_per_index)) + place))
+  }
   h <- node(pmax(time - before$time, 1e-300))
   # A Brownian bridge splits the step's increment, so that coarser grids follow the same motion.
   share <- node(pmin(h / (leaf("column", "to") - before$time), 1))
   used <- brownian_names(dynamics)
   noise <- Map(function(rest, name) node(share * rest + sqrt(h * (1 - share)) * qnorm(uniform(name))), unused_noise(path, before), used)
   flowed <- flow(path, before, list(h = h, uniform = uniform), noise, time, scoring)
-  jump <- draw_jump(path, before, flowed, uniform, scoring)
+  jump <- draw_jump(path, before, flowed, balanced, scoring)
   after <- move_path(path, flowed, jump, list(h = 0), time)
   store(after, c(Map(function(name, part) node_add(stored(before, name), part), used, noise), `<count>` = count))
   update_gate(path, after)
-  schedule_event(path, after, node(-log(uniform("wait"))))
+  schedule_event(path, after, node(-log(balanced("wait"))))
   leave_view(after)
 }
 

@@ -83,11 +83,13 @@ move_path <- function(path, before, states, move, time, stops = TRUE) {
 draws_per_index <- 8192
 
 # A function that gives a uniform draw for each name. `counter` is a different multiple of
-# `draws_per_index` each time that a section runs: odd for a step, even for an event.
+# `draws_per_index` each time that a section runs: odd for a step, even for an event. A draw with a
+# `dimension` is that coordinate of the path's Sobol point, while there are any.
 uniform_draws <- function(path, counter) {
-  function(name) {
+  function(name, dimension = NULL) {
     path$draws <- union(path$draws, name)
-    intern("uniform", list(leaf("input", "key"), node_add(counter, match(name, path$draws))), sign = 2L)
+    args <- c(list(leaf("input", "key"), node_add(counter, match(name, path$draws))), dimension)
+    intern(if (is.null(dimension)) "uniform" else "draw", args, sign = 2L)
   }
 }
 
@@ -104,7 +106,7 @@ start_section <- function(path) {
     store(view, if (is.null(watcher$begin)) one(watcher$leaf$label, 0) else watcher$begin(view))
   }
   update_gate(path, view)
-  if (has_events(path$dynamics)) schedule_event(path, view, node(-log(uniform_draws(path, 0)("wait"))))
+  if (has_events(path$dynamics)) schedule_event(path, view, node(-log(uniform_draws(path, 0)("wait", 0))))
   as_section(view)
 }
 

@@ -70,12 +70,13 @@ levy_activity <- function(spec, values) {
 }
 
 # The rate at which jumps are kept. Those whose variance is negligible are never worth simulating.
+# Small jumps get no stand-in unless the coarsest grid `is_cut` short of some that matter.
 levy_rate <- function(spec, inputs) {
   profile <- levy_profile(spec, inputs)
   wanted <- inputs[["<resolution>"]]
   typical <- profile$variance[[which.max(profile$rate >= min(wanted / 64, max(profile$rate) / 2))]]
-  enough <- max(profile$rate[profile$variance >= 1e-8 * typical])
-  list(rate = min(wanted, enough), is_cut = as.double(wanted / 4 < enough))
+  leaving <- function(share) max(profile$rate[profile$variance >= share * typical])
+  list(rate = min(wanted, leaving(1e-8)), is_cut = as.double(wanted / 4 < leaving(1e-3)))
 }
 
 # The jumps down to the rate `<kept>`, or all of them, and the variance below the rate `<used>`.

@@ -13,6 +13,7 @@ namespace mcerror {
 namespace {
 
 constexpr int kMostKnots = 32;
+constexpr int kBridgeDimensions = kSobolDimensions / 2;
 
 // Halves the longest gap each time, so that the first coordinates carry most of the variance.
 std::vector<NoisePlan::Knot> place_knots(const std::vector<double>& times, int count) {
@@ -44,27 +45,31 @@ std::vector<NoisePlan::Knot> place_knots(const std::vector<double>& times, int c
 }  // namespace
 
 NoisePlan::NoisePlan(std::vector<double> step_lengths, int motion_count, bool sobol,
-                     std::uint64_t key)
+                     int event_draws, std::uint64_t key)
     : steps(std::move(step_lengths)), motions(motion_count), seed(derive_seed(key, 0)) {
-  if (!sobol || steps.empty() || motions == 0 || motions > kSobolDimensions) return;
-  times.resize(steps.size() + 1);
-  std::partial_sum(steps.begin(), steps.end(), times.begin() + 1);
-  knots = place_knots(times, std::min(kMostKnots, kSobolDimensions / motions));
-  by_time.resize(knots.size());
-  std::iota(by_time.begin(), by_time.end(), 0);
-  std::sort(by_time.begin(), by_time.end(),
-            [&](int a, int b) { return knots[a].middle < knots[b].middle; });
+  if (!sobol) return;
+  event_dimensions = std::min(event_draws, kSobolDimensions - kBridgeDimensions);
   scrambles.resize(std::size_t{kSobolDimensions} * kGroups);
   for (std::size_t k = 0; k < scrambles.size(); ++k) {
     scrambles[k] = static_cast<std::uint32_t>(derive_seed(derive_seed(key, 1), k));
   }
+  if (steps.empty() || motions == 0 || motions > kBridgeDimensions) return;
+  times.resize(steps.size() + 1);
+  std::partial_sum(steps.begin(), steps.end(), times.begin() + 1);
+  knots = place_knots(
+      times, std::min(event_draws > 0 ? kMostKnots / 2 : kMostKnots, kBridgeDimensions / motions));
+  by_time.resize(knots.size());
+  std::iota(by_time.begin(), by_time.end(), 0);
+  std::sort(by_time.begin(), by_time.end(),
+            [&](int a, int b) { return knots[a].middle < knots[b].middle; });
 }
 
 Noise::Noise(const Kernels& kernels, const NoisePlan& plan)
     : kernels_(kernels),
       plan_(plan),
       knots_(plan.knots.size() * plan.motions),
-      remaining_(plan.motions) {}
+      remaining_(plan.motions),
+      points_(std::size_t{kLanes} * plan.event_dimensions) {}
 
 double* Noise::knot_values(int knot, int motion) {
   return knots_[knot * plan_.motions + motion].lanes.data();
@@ -76,26 +81,38 @@ void Noise::start(std::int64_t first, int lanes, Register& keys) {
   step_ = 0;
   segment_ = 0;
   kernels_.keys(stream_, keys.lanes.data(), lanes);
-  draw_knots(first);
+  draw_points(first);
 }
 
-void Noise::draw_knots(std::int64_t first) {
-  std::array<std::uint32_t, kLanes / kGroups> points{};
+// Early dimensions are the best balanced, so the bridge and the jumps take them in turn.
+void Noise::draw_points(std::int64_t first) {
   int dimension = 0;
+  const auto next_coordinate = [&](double* out) {
+    std::array<std::uint32_t, kLanes / kGroups> points{};
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      points[i] = reversed_sobol(dimension, static_cast<std::uint32_t>(first / kGroups + i));
+    }
+    kernels_.sobol(points.data(), &plan_.scrambles[std::size_t{kGroups} * dimension++], out,
+                   lanes_);
+  };
+  int drawn = 0;
+  const auto events_up_to = [&](int count) {
+    for (; drawn < std::min(count, plan_.event_dimensions); ++drawn)
+      next_coordinate(&points_[std::size_t{kLanes} * drawn]);
+  };
   for (int k = 1; k < static_cast<int>(plan_.knots.size()); ++k) {
     const NoisePlan::Knot& knot = plan_.knots[k];
-    for (int motion = 0; motion < plan_.motions; ++motion, ++dimension) {
-      for (std::size_t i = 0; i < points.size(); ++i) {
-        points[i] = reversed_sobol(dimension, static_cast<std::uint32_t>(first / kGroups + i));
-      }
+    for (int motion = 0; motion < plan_.motions; ++motion) {
       double* out = knot_values(k, motion);
-      kernels_.sobol_normals(points.data(), &plan_.scrambles[std::size_t{kGroups} * dimension], out,
-                             lanes_);
+      next_coordinate(out);
+      kernels_.to_normals(out, lanes_);
       kernels_.combine(knot.sd, out, knot.right_share, knot_values(knot.right, motion), out,
                        lanes_);
       kernels_.combine(1, out, 1 - knot.right_share, knot_values(knot.left, motion), out, lanes_);
     }
+    events_up_to(4 * k);
   }
+  events_up_to(plan_.event_dimensions);
 }
 
 void Noise::draw_step(int motion, double* out) {

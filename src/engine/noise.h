@@ -21,14 +21,16 @@ struct NoisePlan {
     double sd;
   };
 
-  NoisePlan(std::vector<double> step_lengths, int motion_count, bool sobol, std::uint64_t key);
+  NoisePlan(std::vector<double> step_lengths, int motion_count, bool sobol, int event_draws,
+            std::uint64_t key);
 
   std::vector<double> steps;
   int motions;
   std::uint64_t seed;
-  std::vector<Knot> knots;               // in the order drawn; knot 0 is the start
-  std::vector<int> by_time;              // the knots' numbers, in time order
-  std::vector<double> times;             // at the start of each step, and the end
+  int event_dimensions = 0;   // how many draws of the first jumps are Sobol coordinates too
+  std::vector<Knot> knots;    // in the order drawn; knot 0 is the start
+  std::vector<int> by_time;   // the knots' numbers, in time order
+  std::vector<double> times;  // at the start of each step, and the end
   std::vector<std::uint32_t> scrambles;  // kGroups for each Sobol dimension
 };
 
@@ -43,9 +45,11 @@ class Noise {
   // steps at once therefore follows the same motions as the fine one.
   void advance(int span, Register* increments);
 
+  [[nodiscard]] const double* event_points() const { return points_.data(); }
+
  private:
   double* knot_values(int knot, int motion);
-  void draw_knots(std::int64_t first);
+  void draw_points(std::int64_t first);
   void draw_step(int motion, double* out);
 
   const Kernels& kernels_;
@@ -56,6 +60,7 @@ class Noise {
   int segment_ = 0;
   std::vector<Register> knots_;
   std::vector<Register> remaining_;  // each motion's way to its next knot
+  std::vector<double> points_;
   Register spare_{};
 };
 

@@ -69,14 +69,16 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
   std::vector<double> table(timed * job.times.rows);
   run_rows(context, program, slots, job.times, table.data());
   slots.resize(first_timed + timed);
-  const NoisePlan plan(job.steps, stage.inputs - 1, job.sobol, job.seed);
+  const NoisePlan plan(job.steps, stage.inputs - 1, job.sobol,
+                       job.events > 0 ? 4 + static_cast<int>(3 * job.events) : 0, job.seed);
 
   const auto block = [&](Scratch& scratch, std::int64_t first, int used,
                          std::vector<Moments>& moments) {
     const int lanes = whole_groups(used);
     Register* registers = scratch.registers.data();
     scratch.noise.start(job.first + first, lanes, registers[0]);
-    const Constants constants{scratch.slots.data(), program.table};
+    const Constants constants{scratch.slots.data(), program.table, scratch.noise.event_points(),
+                              plan.event_dimensions};
     std::int64_t rounds = 0;
     int row = -1;
     std::size_t column = 0;

@@ -25,7 +25,7 @@ struct PathJob {
   Table times;
   std::vector<double> ends;   // the time at each of the table's rows
   std::vector<double> steps;  // the lengths of the finest grid's steps
-  double events = 0;          // about how many a path has, for sharing out the work
+  double events = 0;          // about how many a path has, which sets how many get Sobol points
   bool sobol = false;
   std::uint64_t seed = 0;
   std::int64_t first = 0;  // the first path's number, a multiple of kLanes

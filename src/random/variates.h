@@ -52,10 +52,15 @@ MCERROR_INLINE Vec keyed_uniform(Vec key, Vec counter) {
   return to_uniform(z);
 }
 
+// A key is random but for its lowest bits, which name the lane that its path started in.
 inline void fill_keys(Stream& stream, double* out, int lanes) {
   for (int first = 0; first < Stream::kGenerators; first += kWidth) {
     Xoshiro generator(stream, first);
-    for (int i = first; i < lanes; i += Stream::kGenerators) store(out + i, generator.next());
+    Bits lane{};
+    for (int k = 0; k < kWidth; ++k) lane[k] = k;
+    for (int i = first; i < lanes; i += Stream::kGenerators) {
+      store(out + i, (generator.next() & ~std::uint64_t{kLanes - 1}) | (lane + i));
+    }
     generator.save(stream, first);
   }
 }
@@ -98,14 +103,17 @@ MCERROR_INLINE Words scramble(Words reversed, Words seed) {
 }
 
 // Lane i gets the coordinate `reversed[i / kGroups]` under the scramble `seeds[i % kGroups]`.
-inline void fill_sobol_normals(const std::uint32_t* reversed, const std::uint32_t* seeds,
-                               double* out, int lanes) {
+inline void fill_sobol(const std::uint32_t* reversed, const std::uint32_t* seeds, double* out,
+                       int lanes) {
   for (int i = 0; i < lanes; i += kWidth) {
     const Words digits =
         scramble(reversed[i / kGroups] + Words{}, load<Words>(seeds + i % kGroups));
     store(out + i, to_uniform((__builtin_convertvector(digits, Bits) << 32) | 0x80000000U));
   }
-  for (int i = 0; i < lanes; i += kWidth) store(out + i, qnorm(load<Vec>(out + i)));
+}
+
+inline void to_normals(double* values, int lanes) {
+  for (int i = 0; i < lanes; i += kWidth) store(values + i, qnorm(load<Vec>(values + i)));
 }
 
 }  // namespace mcerror::MCERROR_ISA

@@ -40,11 +40,7 @@ MCERROR_PRAGMA(GCC target(MCERROR_TARGET))
 #endif
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): each build gives it another name.
-const mcerror::Kernels mcerror::MCERROR_KERNELS = {MCERROR_EXPAND_QUOTE(MCERROR_ISA),
-                                                   MCERROR_ISA::run,
-                                                   MCERROR_ISA::find,
-                                                   MCERROR_ISA::accumulate,
-                                                   MCERROR_ISA::combine,
-                                                   MCERROR_ISA::fill_keys,
-                                                   MCERROR_ISA::fill_normals,
-                                                   MCERROR_ISA::fill_sobol_normals};
+const mcerror::Kernels mcerror::MCERROR_KERNELS = {
+    MCERROR_EXPAND_QUOTE(MCERROR_ISA), MCERROR_ISA::run,        MCERROR_ISA::find,
+    MCERROR_ISA::accumulate,           MCERROR_ISA::combine,    MCERROR_ISA::fill_keys,
+    MCERROR_ISA::fill_normals,         MCERROR_ISA::fill_sobol, MCERROR_ISA::to_normals};

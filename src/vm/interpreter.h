@@ -41,6 +41,21 @@ MCERROR_INLINE Vec count_above(const std::vector<double>& table, Vec value, Vec 
   return result;
 }
 
+// A path's Sobol coordinate in `dimension` if it has one, else its draw number `counter`.
+MCERROR_INLINE Vec draw(const Constants& constants, Vec key, Vec counter, Vec dimension) {
+  const Mask has_point = (dimension >= 0) & (dimension <= constants.dimensions - 1.0);
+  Vec value = keyed_uniform(key, counter);
+  if (any(has_point)) {
+    const Bits whole = to_bits((has_point ? dimension - 0.25 : Vec{}) + kRounder) & 0xffffU;
+    const Bits index = whole * kLanes + (to_bits(key) & (kLanes - 1));
+    Vec point{};
+#pragma GCC unroll 8
+    for (int i = 0; i < kWidth; ++i) point[i] = constants.points[index[i]];
+    value = has_point ? point : value;
+  }
+  return value;
+}
+
 struct Varying {
   const double* values;
   [[nodiscard]] MCERROR_INLINE Vec at(int lane) const { return load<Vec>(values + lane); }
@@ -58,8 +73,8 @@ MCERROR_INLINE void sweep(const Instruction& instruction, Register* registers,
   if constexpr (sizeof...(Bound) == Operation::kOperands) {
     double* out = registers[instruction.target].lanes.data();
     for (int i = 0; i < lanes; i += 2 * kWidth) {
-      const Vec first = Operation::apply(constants.table, bound.at(i)...);
-      const Vec second = Operation::apply(constants.table, bound.at(i + kWidth)...);
+      const Vec first = Operation::apply(constants, bound.at(i)...);
+      const Vec second = Operation::apply(constants, bound.at(i + kWidth)...);
       store(out + i, first);
       store(out + i + kWidth, second);
     }
@@ -75,15 +90,15 @@ MCERROR_INLINE void sweep(const Instruction& instruction, Register* registers,
   }
 }
 
-#define MCERROR_DEFINE(name, operands, value)                                                 \
-  struct Do_##name {                                                                          \
-    static constexpr std::size_t kOperands = operands;                                        \
-    static MCERROR_INLINE Vec apply([[maybe_unused]] const std::vector<double>& table, Vec a, \
-                                    [[maybe_unused]] Vec b = Vec{},                           \
-                                    [[maybe_unused]] Vec c = Vec{},                           \
-                                    [[maybe_unused]] Vec d = Vec{}) {                         \
-      return value;                                                                           \
-    }                                                                                         \
+#define MCERROR_DEFINE(name, operands, value)                                           \
+  struct Do_##name {                                                                    \
+    static constexpr std::size_t kOperands = operands;                                  \
+    static MCERROR_INLINE Vec apply([[maybe_unused]] const Constants& constants, Vec a, \
+                                    [[maybe_unused]] Vec b = Vec{},                     \
+                                    [[maybe_unused]] Vec c = Vec{},                     \
+                                    [[maybe_unused]] Vec d = Vec{}) {                   \
+      return value;                                                                     \
+    }                                                                                   \
   };
 MCERROR_OPCODES(MCERROR_DEFINE)
 #undef MCERROR_DEFINE

@@ -38,8 +38,8 @@ struct Kernels {
   void (*combine)(double a, const double* x, double b, const double* y, double* out, int lanes);
   void (*keys)(Stream& stream, double* out, int lanes);
   void (*normals)(Stream& stream, double sd, double* out, int lanes);
-  void (*sobol_normals)(const std::uint32_t* reversed, const std::uint32_t* seeds, double* out,
-                        int lanes);
+  void (*sobol)(const std::uint32_t* reversed, const std::uint32_t* seeds, double* out, int lanes);
+  void (*to_normals)(double* uniforms, int lanes);
 };
 
 extern const Kernels kBaselineKernels;

@@ -12,6 +12,9 @@ namespace mcerror {
 struct Constants {
   const double* slots;
   const std::vector<double>& table;  // never shorter than one piece
+  // A block's Sobol coordinates for its first jumps: a register's worth for each dimension.
+  const double* points = nullptr;
+  int dimensions = 0;
 };
 
 // A curve is a run of cubic pieces, each four coefficients in rising powers.

@@ -1,8 +1,8 @@
 // The instruction set. R reads the names from here, and finds an opcode by its position.
 #pragma once
 
-// X(name, operands, value), where the operands are the vectors a, b, c and d, and `table`
-// is the program's.
+// X(name, operands, value), where the operands are the vectors a, b, c and d, and `constants`
+// is described in vm/lookup.h.
 // As in R, a NaN operand makes a comparison, a minimum, a maximum or a choice NaN.
 #define MCERROR_OPCODES(X)                                                         \
   X(copy, 1, a)                                                                    \
@@ -43,9 +43,10 @@
   X(log_gamma_tail, 2, each_lane(special::log_gamma_tail, a, b))                   \
   X(log_gamma_head, 2, each_lane(special::log_gamma_head, a, b))                   \
   X(log_beta_tail, 3, each_lane(special::log_beta_tail, a, b, c))                  \
-  X(curve, 2, curve<false>(table, a, b))                                           \
-  X(curve_slope, 2, curve<true>(table, a, b))                                      \
-  X(count_above, 3, count_above(table, a, b, c))                                   \
+  X(curve, 2, curve<false>(constants.table, a, b))                                 \
+  X(curve_slope, 2, curve<true>(constants.table, a, b))                            \
+  X(count_above, 3, count_above(constants.table, a, b, c))                         \
+  X(draw, 3, draw(constants, a, b, c))                                             \
   X(uniform, 2, keyed_uniform(a, b))
 
 #include <array>

@@ -87,9 +87,9 @@ read_starts <- function(fit, x0) {
     check_numbers(x0)
     return(lapply(side_by_side(list(x0 = x0)), function(case) stats::setNames(case$x0, states)))
   }
-  if (is.numeric(x0)) x0 <- as.list(as_named_numbers(x0, states))
+  if (is.numeric(x0) && rlang::is_named(x0)) x0 <- as.list(as_named_numbers(x0, states))
   given <- utils::modifyList(as.list(fit$last), as.list(x0))
-  if (!setequal(names(given), states)) {
+  if (!setequal(names(given), states) || !(is.null(x0) || rlang::is_named(x0))) {
     abort_mcerror("{.arg x0} needs a value named for each of the states {.var {states}}.", "no_start")
   }
   for (values in given) check_numbers(values, name = "x0")

@@ -128,7 +128,7 @@ solved_reading <- function(reading, level, at) {
   list(
     mean = t(solved[kept]), se = se, deviations = deviations, spread = spread,
     bias = c(reading$bias) %*% jacobian, bias_se = t(sqrt(colSums((reading$bias_deviations %*% jacobian)^2))),
-    correction = sum(reading$correction * jacobian[seq_len(nrow(means)), 1]), has_noise = TRUE,
+    correction = sum(reading$correction * jacobian[seq_len(nrow(means)), 1]), has_noise = reading$has_noise,
     level = solved[[length(solved)]]
   )
 }

@@ -102,7 +102,10 @@ grid_needs <- function(path, parameters) {
 # a barrier or a stop is already behind it. Equal values on all paths are then no surprise.
 certainty <- function(path, start) {
   settled <- Map(
-    function(value, watchers) {
+    function(value, watchers, is_ruin) {
+      if (is_ruin) {
+        return(see(new_view(path$readers, 0, values = stats::setNames(start, substring(names(start), 2))), value))
+      }
       weights <- start[stored_name(unlist(lapply(watchers, `[[`, "weight")))]
       read <- leaf_names(c(list(value), unlist(lapply(watchers, `[[`, "watches"))), "state")
       if (any(read %in% names(path$dynamics$states))) {
@@ -112,7 +115,8 @@ certainty <- function(path, start) {
       }
     },
     path$values,
-    path$needs
+    path$needs,
+    path$is_ruin
   )
   compile_rows(settled)
 }

@@ -84,7 +84,11 @@ scored_path <- function(path, parameters, how, gaps) {
     return(attempt(list(noise = parameters, marks = parameters)))
   }
   first <- attempt(list())
-  scored <- intersect(c(first$inside, unlist(first$at_end)), of_marks(function(mark) mark$scorable))
+  scorable <- of_marks(function(mark) mark$scorable)
+  # Where a window is needed anyway, derivatives read through it share its noise, which then
+  # cancels from a quantile's.
+  at_end <- unlist(first$at_end)
+  scored <- intersect(c(first$inside, if (all(at_end %in% scorable)) at_end), scorable)
   if (length(scored) == 0 || how %in% c("pathwise", "difference")) first else attempt(list(marks = scored))
 }
 

@@ -9,7 +9,8 @@ score_name <- "<score>"
 new_path <- function(dynamics, terms, tilted = FALSE) {
   path <- list2env(list(dynamics = dynamics, watchers = list(), draws = character(), tilted = tilted))
   path$values <- lapply(terms, term_value, path)
-  if (length(terms) == 1 && terms[[1]]$kind == "ruin") path$goal <- path$values[[1]]
+  path$is_ruin <- vapply(terms, `[[`, "", "kind") == "ruin"
+  if (identical(path$is_ruin, TRUE)) path$goal <- path$values[[1]]
   path$horizons <- vapply(terms, `[[`, 0, "horizon")
   path$needs <- lapply(path$values, function(value) watchers_of(path, list(value)))
   for (k in seq_along(terms)) {

@@ -67,7 +67,7 @@ tilted_uniform <- function(path, view, u) {
   gate <- gate_of(path, view)
   share <- node_mul(gate, tilt_leaf("share"))
   rescaled <- node(if_less(u, share, u, u - share) / if_less(u, share, share, 1 - share))
-  rarity <- node(-log(rescaled) * if_less(u, share, tilt_leaf("power"), 1))
+  rarity <- node(pmin(pmax(-log(rescaled) * if_less(u, share, tilt_leaf("power"), 1), 2e-16), 700))
   boosted <- function(constant) {
     node(gate * constant("share") / constant("power") * exp(rarity * (1 - 1 / constant("power"))))
   }

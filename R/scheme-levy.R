@@ -39,7 +39,7 @@ abort_not_levy <- function(reason) {
 # smaller ones, each per unit of time.
 levy_profile <- function(spec, values) {
   cached("externals", list(spec$program, values[names(values) %in% spec$program$parameters]), {
-    v <- seq(if (is.finite(spec$to)) 30 else 60, if (spec$from > 0) -30 else -100, by = -1 / 128)
+    v <- seq(if (is.finite(spec$to)) 30 else 100, if (spec$from > 0) -30 else -100, by = -1 / 128)
     rows <- map_rows(spec$program, values, list(v = v))
     size <- rows[, 1]
     # Far out, a product such as exp(a z) exp(-b z) overflows although it is negligible.
@@ -57,7 +57,9 @@ levy_profile <- function(spec, values) {
     if (!isTRUE(beyond(mass[[1]], mass[[129]] * (1 - 1e-9)) <= 1e-6 * rate[[length(v) %/% 2]]) || !all(is.finite(rate))) {
       abort_not_levy("its large jumps have an infinite rate")
     }
-    list(v = v, rate = rate, variance = variance)
+    far <- rate[match(c(40, 50), v)]
+    tail_index <- if (isTRUE(far[[2]] > 0)) log(far[[1]] / far[[2]]) / 10 else Inf
+    list(v = v, rate = rate, variance = variance, tail_index = tail_index)
   })
 }
 
@@ -93,7 +95,7 @@ tabulate_levy <- function(spec, inputs) {
   }
   at <- if (kept < total) -log(kept) - stats::plogis(-odds_knots, log.p = TRUE) else odds_knots
   list(
-    rate = kept, coordinate = read(profile$v, at),
+    rate = kept, tail_index = profile$tail_index, coordinate = read(profile$v, at),
     variance = if (kept < total) exp(read(log(pmax(profile$variance, 1e-300)), -log(inputs[["<used>"]]))) else 0
   )
 }
@@ -135,6 +137,7 @@ levy_mark <- function(side, table, share) {
   within <- list(quantile = function(s) largest(node_mul(share, s)), reach = 50)
   list(
     quantile = function(s) if_less(s, share, largest(s), 0), discrete = FALSE,
+    tail_index = hold(external_number(table, "tail_index")),
     moving = leaf_names(table$inputs[table$varies], "parameter"),
     mean_of = function(g, why) {
       at_zero <- replace_nodes(g, list(mark_leaf()), list(0))

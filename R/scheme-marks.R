@@ -104,7 +104,7 @@ law_nodes <- function(spec, values) {
 integrate_law <- function(spec, inputs) {
   nodes <- law_nodes(spec, inputs)
   parts <- nodes$values * nodes$chances
-  if (all(is.finite(parts)) && sum(abs(parts[nodes$far])) <= 1e-4 * sum(abs(parts))) {
+  if (all(is.finite(parts)) && sum(abs(parts[nodes$far])) <= 1e-3 * sum(abs(parts))) {
     return(list(mean = sum(parts)))
   }
   if (!is.null(spec$why)) {

@@ -1,0 +1,71 @@
+# Fits with known parameters, closed forms, and the comparison of an answer with a known value.
+
+known_stock <- as_fit(gbm_model(), c(mu = 0.08, sigma = 0.25))
+known_motion <- as_fit(brownian_model(), c(mu = 0.5, sigma = 1))
+
+named_diagonal <- function(...) {
+  variances <- c(...)
+  structure(diag(variances, length(variances)), dimnames = rep(list(names(variances)), 2))
+}
+
+# `truth` holds the value and then each derivative. A figure must be right, within four of its own
+# standard errors plus a slack for the grid, and precise, so that a vague answer fails too.
+expect_figures <- function(answer, truth, theta, term = 1, label = NULL) {
+  row <- as.data.frame(answer)[term, ]
+  slope <- truth[-1]
+  size <- ifelse(theta == 0, 1, abs(theta))
+  # A derivative near zero is judged against a twentieth of the largest elasticity.
+  scale <- c(abs(truth[[1]]), pmax(abs(slope), 0.05 * max(abs(slope) * size) / size))
+  found <- c(row$estimate, answer$gradient[term, names(theta)])
+  se <- c(row$mc_se, answer$gradient_se[term, names(theta)])
+  is_value <- seq_along(truth) == 1
+  right <- abs(found - truth) <= 4 * se + ifelse(is_value, 0.002, 0.01) * scale
+  precise <- se <= ifelse(is_value, 0.01, 0.05) * scale
+  faults <- sprintf(
+    "%s: %s is %.6g (se %.2g), and should be %.6g",
+    label %||% row$term,
+    c("estimate", paste0("d/d", names(theta))),
+    found,
+    se,
+    truth
+  )[!(right & precise) %in% TRUE]
+  testthat::expect(length(faults) == 0, paste(faults, collapse = "\n"))
+}
+
+# `exact` takes the fit's parameters by name, and gives the value of each term.
+expect_closed_form <- function(fit, functional, exact, ...) {
+  answer <- mc_error(fit, functional, ..., seed = 1)
+  theta <- coef(fit)
+  at <- function(shift) do.call(exact, as.list(theta + shift))
+  slope <- function(k) {
+    step <- 1e-5 * (seq_along(theta) == k)
+    (at(step) - at(-step)) / 2e-5
+  }
+  truth <- do.call(cbind, c(list(at(0)), lapply(seq_along(theta), slope)))
+  testthat::expect_length(coef(answer), nrow(truth))
+  for (term in seq_len(nrow(truth))) {
+    expect_figures(answer, truth[term, ], theta, term)
+  }
+}
+
+expect_estimate <- function(answer, value) {
+  table <- as.data.frame(answer)
+  testthat::expect_lt(max(abs(table$estimate - value) - 4 * table$mc_se - answer$tolerance), 0)
+}
+
+quadrature <- function(f, from, to) stats::integrate(f, from, to, rel.tol = 1e-11)$value
+
+# `side` is 1 for a call and -1 for a put.
+black_scholes_price <- function(spot, strike, maturity, rate, sigma, dividend = 0, side = 1) {
+  forward <- spot * exp((rate - dividend) * maturity)
+  sd <- sigma * sqrt(maturity)
+  d <- log(forward / strike) / sd + sd / 2
+  side * exp(-rate * maturity) * (forward * pnorm(side * d) - strike * pnorm(side * (d - sd)))
+}
+
+# The chance that mu t + sigma W rises above `level` by `horizon`, by reflection.
+passage_chance <- function(level, horizon, mu, sigma) {
+  sd <- sigma * sqrt(horizon)
+  pnorm((mu * horizon - level) / sd) +
+    exp(2 * mu * level / sigma^2 + pnorm((-mu * horizon - level) / sd, log.p = TRUE))
+}

@@ -1,0 +1,100 @@
+# Each keeps its arguments inside its domain, and its value moderate.
+formula_shapes <- expression(
+  u + v,
+  u - v,
+  u * v,
+  -u,
+  u / (1 + v^2),
+  (u + v) * u,
+  u * v + v * u,
+  u - u + v,
+  u^2,
+  u^3,
+  (1 + u^2)^tanh(v),
+  (2 + sin(u))^-1.5,
+  sqrt(1 + u^2),
+  exp(tanh(u)) * exp(cos(v)),
+  log(exp(sin(u))),
+  log(2 + cos(u)),
+  log1p(u^2),
+  expm1(sin(u)),
+  log(1 + u^2, 10),
+  abs(u),
+  sqrt(u^2),
+  pmax(u, v),
+  pmin(u, v, 0.3),
+  plogis(u),
+  plogis(u, v, 2, lower.tail = FALSE),
+  pnorm(u),
+  pnorm(u, v, 1.5),
+  dnorm(u, v, 1 + v^2),
+  dnorm(u, log = TRUE),
+  gamma(2 + sin(u)),
+  lgamma(1.5 + u^2),
+  ifelse(x > 0.1, u, v),
+  ifelse(y <= a | !(x < b), u, v),
+  (x < y & a >= y) * u + v
+)
+
+random_formula <- function(depth) {
+  if (depth == 0 || runif(1) < 0.1) {
+    return(sample(expression(x, y, x, y, a, b, a, b, 0, 1, 2, -0.7, pi), 1)[[1]])
+  }
+  parts <- list(u = random_formula(depth - 1), v = random_formula(depth - 1))
+  do.call(substitute, list(sample(formula_shapes, 1)[[1]], parts))
+}
+
+test_that("random formulas and their derivatives match R's evaluation on each instruction set", {
+  withr::local_seed(1)
+  table <- list(x = runif(37, -2, 2), y = runif(37, -2, 2))
+  theta <- c(a = 0.63, b = -1.17)
+  along <- c("x", "a", "b")
+  faults <- character()
+  for (i in 1:150) {
+    expr <- random_formula(4)
+    at <- function(name = "x", step = 0) {
+      values <- c(table, theta)
+      values[[name]] <- values[[name]] + step
+      rep_len(eval(expr, values), 37)
+    }
+    difference <- function(name, h) (at(name, h) - at(name, -h)) / (2 * h)
+    slopes <- sapply(along, difference, 1e-6)
+    # Where a kink or rounding spoils a difference, two step sizes disagree.
+    allowed <- 1e-6 *
+      (1 + abs(slopes) + abs(at())) +
+      2 * abs(slopes - sapply(along, difference, 2e-6))
+    program <- engine_program(expr, names(table), names(theta), along)
+    for (set in the$engine$instruction_sets) {
+      found <- withr::with_options(
+        list(mcerror.instruction_set = set),
+        map_rows(program, theta, table)
+      )
+      right <- abs(found - cbind(at(), slopes)) <= cbind(1e-10 * (1 + abs(at())), allowed)
+      if (!isTRUE(all(right))) faults <- c(faults, paste(set, deparse1(expr)))
+    }
+  }
+  expect_identical(faults, character())
+})
+
+test_that("logs of distribution functions stay finite far in the tail", {
+  x <- c(-800, -50, -5, 0, 5)
+  expect_close(engine_value(quote(pnorm(x, log.p = TRUE)), x = x), pnorm(x, log.p = TRUE), 1e-8)
+  expect_close(engine_value(quote(plogis(x, log.p = TRUE)), x = x), plogis(x, log.p = TRUE), 1e-8)
+})
+
+test_that("any number of rows comes back whole and in order", {
+  for (rows in c(1, 7, 127, 128, 129, 100001)) {
+    expect_identical(engine_value(quote(2 * x + 1), x = seq_len(rows) + 0), 2 * seq_len(rows) + 1)
+  }
+})
+
+test_that("a step computes every state from the old ones", {
+  program <- with_graph({
+    old <- leaves("state", c("a", "b", "c"))
+    step <- list(a = old$b, b = node_add(old$a, old$b), c = old$a)
+    compile_paths(list(list(b = 1), step), names(step), 1)
+  })
+  found <- keep_paths(program, numeric(), path_grid(0:10 + 0, list("start", "step")), path_draw(1))
+  # Fibonacci numbers.
+  expect_identical(c(found), c(55, 89, 34))
+})

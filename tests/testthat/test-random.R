@@ -1,0 +1,78 @@
+test_that("the twins give the generators' reference output", {
+  expect_identical(split_mix_twin(word_of(0), 0), word_of_hex("e220a8397b1dcdaf"))
+  expect_identical(split_mix_twin(word_of(0), 1), word_of_hex("6e789e6aa1b965f4"))
+  expect_identical(
+    xoshiro_twin(lapply(1:4, word_of), 3),
+    sapply(c(41943041, 58720359, 3588806011781223), word_of)
+  )
+})
+
+on_each_instruction_set("a block's stream is eight xoshiro256++ seeded by SplitMix64", function() {
+  program <- with_graph(compile_paths(list(list(key = leaf("input", "key"))), "key", 1))
+  lanes <- the$engine$lanes
+  keys <- keep_paths(
+    program,
+    numeric(),
+    path_grid(c(0, 1), list("start")),
+    path_draw(2 * lanes, 42)
+  )
+  bits <- array(
+    as.double(rawToBits(writeBin(c(keys), raw(), endian = "little"))),
+    c(64, 8, lanes / 8, 2)
+  )
+  for (block in 1:2) {
+    seed <- split_mix_twin(split_mix_twin(word_of(2^52 + 42), 0), block - 1)
+    for (generator in c(1, 4, 8)) {
+      state <- lapply(4 * (generator - 1) + 0:3, split_mix_twin, seed = seed)
+      expect_identical(bits[, generator, , block], xoshiro_twin(state, lanes / 8))
+    }
+  }
+})
+
+on_each_instruction_set("normals have the normal law, and are independent", function() {
+  z <- c(brownian_paths(c(0, 1), 2^19))
+  n <- length(z)
+  breaks <- c(-Inf, -4, -3.5, -3, qnorm(1:99 / 100), 3, 3.5, 4, Inf)
+  counts <- tabulate(findInterval(z, breaks))
+  expect_gt(chisq.test(counts, p = diff(pnorm(breaks)))$p.value, 1e-4)
+  # Box and Muller's pairs sit eight lanes apart, and blocks 128.
+  for (lag in c(1, 8, 16, 128)) {
+    now <- z[-seq_len(lag)]
+    earlier <- z[seq_len(n - lag)]
+    expect_lt(max(abs(c(cor(now, earlier), cor(now^2, earlier^2)))), 4 / sqrt(n))
+  }
+})
+
+on_each_instruction_set("each scramble puts one Sobol point in each stratum", function() {
+  groups <- the$engine$groups
+  w <- brownian_paths(c(0, 0.5, 1), 64 * groups, sobol = TRUE)
+  first <- matrix(pnorm(w[, 2]), groups)
+  second <- matrix(pnorm(2 * w[, 1] - w[, 2]), groups)
+  for (cuts in 2^(0:6)) {
+    boxes <- floor(first * cuts) + cuts * floor(second * 64 / cuts)
+    expect_true(all(apply(boxes, 1, sort) == 0:63))
+  }
+  expect_identical(anyDuplicated(c(first)), 0L)
+})
+
+test_that("paths on an uneven grid have independent increments of the right variance", {
+  times <- c(0, cumsum(rep(c(0.01, 0.2, 0.05), 15)))
+  n <- 2^14
+  for (sobol in c(FALSE, TRUE)) {
+    z <- t(diff(t(cbind(0, brownian_paths(times, n, sobol = sobol)))) / sqrt(diff(times)))
+    se <- sqrt((1 + diag(45)) / n)
+    expect_lt(max(abs(crossprod(z) / n - diag(45)) / se), 4.5)
+  }
+})
+
+test_that("coarser grids, later ranges and other instruction sets follow the same paths", {
+  for (sobol in c(FALSE, TRUE)) {
+    paths <- function(...) brownian_paths(0:64 / 64, ..., sobol = sobol)
+    whole <- paths(512)
+    expect_equal(paths(512, span = 4L), whole[, 1:16 * 4], tolerance = 1e-13)
+    expect_identical(paths(256, first = 256), whole[257:512, ])
+    baseline <- withr::with_options(list(mcerror.instruction_set = "baseline"), paths(512))
+    expect_equal(baseline, whole, tolerance = 1e-13)
+    expect_false(any(paths(512, seed = 2) == whole))
+  }
+})

@@ -10,7 +10,7 @@ weak_order <- function(fit, functional, truth, scheme, steps = c(8, 16, 32)) {
     },
     0
   )
-  -coef(lm(log(errors) ~ log(steps)))[[2]]
+  -cov(log(errors), log(steps)) / var(log(steps))
 }
 
 test_that("Euler and Milstein steps have their declared weak order", {

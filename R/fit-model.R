@@ -1,11 +1,11 @@
 #' Fit a model to data
 #'
-#' Maximum likelihood, conditional on the first observation. It needs no starting values, and the
-#' data may be in any units: they are never rescaled.
+#' Maximum likelihood, for a series conditional on the first observation. It needs no starting
+#' values, and the data may be in any units: they are never rescaled.
 #'
 #' @section Data:
-#' Numbers held as text or factors are converted, with `""`, `"NA"` and `"."` as missing. Rows are
-#' put in time order, and a missing value makes a longer step.
+#' Numbers held as text or factors are converted, with `""`, `"NA"` and `"."` as missing. The rows of
+#' a series are put in time order, and a missing value makes a longer step.
 #'
 #' @section Time:
 #' The steps come from `dt`; else from the frequency of a `ts`; else from a numeric `time`; else
@@ -31,7 +31,29 @@
 #' `ifelse(x < c, a, b)`, is found on a grid, and its standard error is the spread of the
 #' likelihood about it.
 #'
-#' @param model A model, such as [gbm_model()] or one from [sde_model()].
+#' @section Independent values:
+#' For an [iid_model()] the order of the rows means nothing, and missing values are left out with a
+#' message. With `truncation`, only values at or above it were recorded, and the estimates are those
+#' of the ground-up law. It also sets `loc` of `gpd` and `min` of `pareto1`, unless `fixed` does. A
+#' `censored` value says that the true one was at least as large.
+#'
+#' The ends of a `unif` law must be linear in the parameters. They are estimated by the extremes of
+#' the data, so their errors are one-sided; the standard error is the spread of the likelihood
+#' about the estimate, which includes its bias.
+#'
+#' @section Claims:
+#' For a [risk_model()] each row is a claim, with its amount before any retention. `lambda` is the
+#' intensity of the recorded claims. Claims say nothing about `sigma` or a name in `retained`, so
+#' these go in `fixed`.
+#'
+#' With `time`, claims are counted by calendar year, or between whole numbers. The record is taken
+#' to start or end with such a period if `exposure` allows; partial periods count for their length.
+#' `counts = "nbinom"` is fitted to these counts. With Poisson counts, the `"sandwich"` variance of
+#' `lambda` is multiplied by their ratio of variance to mean, if that is above 1, and the printed
+#' fit says so if the excess is significant at 1%.
+#'
+#' @param model A model, such as [gbm_model()] or one from [sde_model()], [iid_model()] or
+#'   [risk_model()].
 #' @param data A vector, matrix, `ts`, `zoo`, `xts` or data frame: the observations.
 #' @param value A string, or `NULL` if there is no choice: the column that holds the state.
 #' @param time A string that names the column of times, a vector of numbers or dates, or `NULL`.
@@ -41,6 +63,12 @@
 #' @param fixed A named numeric vector, or `NULL`: parameters that are constants, not estimated.
 #' @param method A string: `"exact"`, `"euler"`, or `"auto"` for the exact likelihood if there is
 #'   one.
+#' @param truncation A number, or `NULL`: the threshold below which nothing was recorded. For an
+#'   [iid_model()], also a numeric vector or a column's name, with a threshold for each row.
+#' @param censored A logical or 0/1 vector, a string that names such a column, or `NULL`: which
+#'   values are only lower bounds.
+#' @param exposure A positive number, or `NULL` for the span of `time`: the length of a record of
+#'   claims, in years if `time` holds dates.
 #' @return A fit, for [mc_error()] and the methods in [mcerror_fit].
 #' @seealso [as_fit()] for parameters estimated elsewhere.
 #' @examples
@@ -49,6 +77,16 @@
 #' lake <- data.frame(year = 1875:1972, level = as.numeric(LakeHuron))
 #' trend <- sde_model(drift = ~ kappa * (mu + b * (t - 1900) - x), diffusion = ~sigma)
 #' summary(fit_model(trend, lake, value = "level", time = "year"))
+#'
+#' # Rivers of at least 300 miles, with those over 2000 known only to be so.
+#' long <- rivers[rivers >= 300]
+#' fit_model(iid_model("pareto"), pmin(long, 2000), truncation = 300, censored = long > 2000)
+#'
+#' claims <- data.frame(
+#'   date = c("2021-03-02", "2021-09-17", "2022-01-30", "2022-06-11", "2022-06-11", "2023-10-05"),
+#'   paid = c(12.5, 3.1, 48, 7.7, 1.9, 20.4)
+#' )
+#' fit_model(risk_model("lnorm", loading = 0.2), claims, time = "date", exposure = 3)
 #' @export
 fit_model <- function(
   model,
@@ -58,18 +96,27 @@ fit_model <- function(
   dt = NULL,
   start = NULL,
   fixed = NULL,
-  method = "auto"
+  method = "auto",
+  truncation = NULL,
+  censored = NULL,
+  exposure = NULL
 ) {
   check_model(model)
   check_choice(method, c("auto", "exact", "euler"))
   fixed <- as_named_numbers(fixed, model$parameters)
   start <- as_named_numbers(start, model$parameters)
+  kind <- model_kind(model)
+  record <- read_record(
+    model,
+    data,
+    value,
+    list(time = time, dt = dt, truncation = truncation, censored = censored, exposure = exposure)
+  )
+  fixed <- c(fixed, implied_threshold(model, names(fixed), record$series$truncation))
   check_apart(start, fixed, "start")
   check_bounds(model, c(start, fixed))
-  kind <- model_kind(model)
-  record <- kind$read(model, data, value, time, dt)
   likelihood <- kind$likelihood(model, record$series, fixed, method, rows = record$rows)
-  check_enough_rows(likelihood)
+  check_enough_rows(first_part(likelihood))
   peak <- maximise(likelihood, start)
   report_peak(peak)
   new_fit(
@@ -79,7 +126,9 @@ fit_model <- function(
     peak$covariances,
     robust = if (length(peak$theta) > 0) (if (likelihood$dependent) "hac" else "sandwich"),
     last = record$last,
-    end = record$end,
+    end = record$end %||% 0,
+    truncation = record$truncation,
+    exposure = record$exposure,
     dt = record$dt,
     series = record$series,
     notes = record$notes,
@@ -90,6 +139,24 @@ fit_model <- function(
     lag = peak$lag,
     on_bound = peak$on_bound
   )
+}
+
+# The data as the model's kind reads them. An option that it has no use for is refused.
+read_record <- function(model, data, value, options) {
+  read <- model_kind(model)$read
+  used <- names(options) %in% names(formals(read))
+  idle <- names(Filter(Negate(is.null), options[!used]))
+  if (length(idle) > 0) {
+    abort_mcerror(
+      c(
+        "{.arg {idle}} {?has/have} no meaning for this model ({model$name}).",
+        i = "Its data are described by {.arg {c('value', names(options)[used])}}."
+      ),
+      "bad_argument"
+    )
+  }
+  read_with <- function(...) read(model, data, value, ...)
+  do.call(read_with, options[used], quote = TRUE)
 }
 
 check_enough_rows <- function(likelihood) {

@@ -92,11 +92,16 @@ all_covariances <- function(likelihood, theta, information, scores, products, se
 # A threshold has no information matrix, and converges faster than the other parameters and
 # independently of them. Its error is the spread of the likelihood itself about the estimate.
 threshold_variance <- function(likelihood, theta, name, settings) {
-  line <- zoom_along(likelihood, theta, name, settings)
+  spread_about(zoom_along(likelihood, theta, name, settings), theta[[name]])
+}
+
+# The mean squared distance from `centre` under a likelihood whose logarithm has each `value` at
+# each `place` of the `line`.
+spread_about <- function(line, centre) {
   ranks <- order(line$place)
   gaps <- diff(line$place[ranks])
   weights <- exp(line$value[ranks] - max(line$value)) * (c(0, gaps) + c(gaps, 0))
-  stats::weighted.mean((line$place[ranks] - theta[[name]])^2, weights)
+  stats::weighted.mean((line$place[ranks] - centre)^2, weights)
 }
 
 # The parameters that take part in the `columns` of a frame's basis.
@@ -108,7 +113,7 @@ taking_part <- function(likelihood, frame, columns) {
 # Scores that are collinear wherever one looks are the model's fault. Otherwise the data have
 # drawn some parameters away to where they no longer matter.
 find_fault <- function(likelihood, point, frame, settings) {
-  if (fits_exactly(point, frame)) {
+  if (likelihood$dependent && fits_exactly(point, frame)) {
     return(list(kind = "no_noise", parameters = likelihood$parameters))
   }
   starts <- lapply(seq_len(max_starts), trial_start, likelihood = likelihood)

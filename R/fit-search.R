@@ -4,8 +4,16 @@
 max_starts <- 16L
 
 # The inspected maximum (see inspect_peak()). `start` may name any of the parameters. If it names
-# them all and leads to a proper maximum, there is no search.
+# them all, with the likelihood's own, and leads to a proper maximum, there is no search.
 maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
+  if (!is.null(likelihood$parts)) {
+    return(maximise_parts(likelihood, start, settings))
+  }
+  if (!is.null(likelihood$solver) && length(likelihood$parameters) > 0) {
+    return(likelihood$solver(likelihood, settings))
+  }
+  own <- likelihood$hints$start
+  start <- c(start, own[!names(own) %in% names(start)])
   if (length(start) == length(likelihood$parameters)) {
     peak <- finish(likelihood, start[likelihood$parameters], settings)
     if (is.null(peak$fault) || length(start) == 0) {
@@ -18,6 +26,28 @@ maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
     if (is.null(peak$fault) || peak$fault$kind == "not_identified") break
   }
   peak
+}
+
+maximise_parts <- function(likelihood, start, settings) {
+  free <- likelihood$parameters
+  peaks <- lapply(unname(likelihood$parts), function(part) {
+    maximise(part, start[names(start) %in% part$parameters], settings)
+  })
+  gather <- function(field) do.call(c, lapply(peaks, `[[`, field))
+  peak <- list(theta = c(start[0], gather("theta"))[free], value = sum(gather("value")))
+  faults <- Filter(Negate(is.null), lapply(peaks, `[[`, "fault"))
+  if (length(faults) > 0) {
+    return(c(peak, list(fault = faults[[1]])))
+  }
+  blocks <- gather("covariances")
+  peak$covariances <- sapply(unique(names(blocks)), simplify = FALSE, function(type) {
+    whole <- matrix(0, length(free), length(free), dimnames = list(free, free))
+    for (block in blocks[names(blocks) == type]) {
+      whole[rownames(block), rownames(block)] <- block
+    }
+    whole
+  })
+  c(peak, list(on_bound = gather("on_bound")))
 }
 
 finish <- function(likelihood, theta, settings) {

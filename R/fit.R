@@ -1,21 +1,47 @@
 #' A fit from parameters estimated elsewhere
 #'
+#' @section Fitted objects:
+#' `coef` may be anything with `coef()` and `vcov()` methods, such as a fit from fitdistrplus, MASS,
+#' stats4 or yuima. Arguments that fitdistrplus, stats4 or yuima held fixed stay fixed; MASS does not
+#' record them, so give them in `fixed`. For a law given by name, the `scale` of `gamma`, the `rate`
+#' of `burr`, the `dispersion` of `invgauss` and the `prob` of `nbinom` are converted to the
+#' arguments in [laws], and the covariance by the delta method.
+#'
 #' @param model A model, such as [gbm_model()] or one from [sde_model()].
-#' @param coef A named numeric vector: the parameters' values.
+#' @param coef A named numeric vector of the parameters' values, or a fitted object.
 #' @param vcov A numeric matrix, or `NULL`: their covariance, matched to them by its row and column
-#'   names. With `NULL` the parameters are known and the statistical error is 0.
+#'   names. With `NULL` a fitted object gives its own; otherwise the parameters are known and the
+#'   statistical error is 0.
 #' @param fixed A named numeric vector, or `NULL`: parameters that are constants, with no gradient.
+#' @param truncation A number, or `NULL`. For a [risk_model()]: claims are those at or above it, and
+#'   `lambda` is their intensity. It sets the threshold of a `gpd` or `pareto1` law if nothing else
+#'   does.
 #' @return A fit, for [mc_error()].
 #' @examples
 #' covariance <- diag(c(0.01, 0.0004))
 #' dimnames(covariance) <- rep(list(c("mu", "sigma")), 2)
 #' as_fit(gbm_model(), c(mu = 0.08, sigma = 0.25), covariance)
+#'
+#' as_fit(risk_model("gpd"), c(lambda = 10, scale = 7, shape = 0.5), truncation = 10)
+#' @examplesIf requireNamespace("MASS", quietly = TRUE)
+#' as_fit(iid_model("lnorm"), MASS::fitdistr(rivers, "lognormal"))
 #' @export
-as_fit <- function(model, coef, vcov = NULL, fixed = NULL) {
+as_fit <- function(model, coef, vcov = NULL, fixed = NULL, truncation = NULL) {
   check_model(model)
+  check_number(truncation, null = TRUE)
+  if (!is.null(truncation) && !inherits(model, "mcerror_risk")) {
+    abort_argument(truncation, "truncation", "NULL for any model but a risk_model()")
+  }
+  if (is_fitted_object(coef)) {
+    found <- read_fitted_object(coef, model, vcov, fixed)
+    return(as_fit(model, found$coef, found$vcov, found$fixed, truncation))
+  }
   fixed <- as_named_numbers(fixed, model$parameters)
   coef <- as_named_numbers(coef, model$parameters)
   check_apart(coef, fixed, "coef")
+  if (!is.null(truncation)) {
+    fixed <- c(fixed, implied_threshold(model, names(c(coef, fixed)), truncation))
+  }
   free <- setdiff(model$parameters, names(fixed))
   absent <- setdiff(free, names(coef))
   if (length(absent) > 0) {
@@ -30,7 +56,7 @@ as_fit <- function(model, coef, vcov = NULL, fixed = NULL) {
   }
   check_values(model, c(coef, fixed))
   covariances <- if (!is.null(vcov)) list(given = read_covariance(vcov, free))
-  new_fit(model, coef[free], fixed, covariances)
+  new_fit(model, coef[free], fixed, covariances, truncation = truncation)
 }
 
 check_apart <- function(values, fixed, name) {

@@ -11,10 +11,19 @@ log_pnorm <- function(x) {
   if_less(x, -35, node(dnorm(x, log = TRUE) - log(-x) + series), node(log(pnorm(x))))
 }
 
+# log E[g^count exp(-g mean)] for a gamma variable g of mean 1 and shape `size`. With a large size
+# the lgamma() terms cancel, so their difference comes from Stirling's series.
+log_gamma_mixture <- function(count, mean, size) {
+  total <- node_add(count, size)
+  direct <- node(lgamma(total) - lgamma(size) - count * log(size))
+  series <- node((total - 0.5) * log1p(count / size) - count - count / (12 * size * total))
+  node(if_less(size, 1e3, direct, series) - total * log1p(mean / size))
+}
+
 gpd_log_tail <- function(x, p) {
   z <- node((x - p$loc) / p$scale)
   u <- node_mul(p$shape, z)
-  ratio <- node(if_less(abs(u), 1e-4, 1 - u * (1 / 2 - u * (1 / 3 - u / 4)), log1p(u) / u))
+  ratio <- node(if_less(u^2, 1e-8, 1 - u * (1 / 2 - u * (1 / 3 - u / 4)), log1p(u) / u))
   node(-z * ratio)
 }
 

@@ -27,7 +27,7 @@ NULL
 # Each law has the following. `p` is a named list of its arguments, numbers or nodes.
 #   lower        each argument's strict lower bound, which also gives their names and order
 #   support      (p) the ends of its range; `edges` names the arguments that move them
-#   log_density  (x, p) inside the range
+#   log_density  (x, p) inside the range, and on its ends unless it is `open`
 #   log_tail     (x, p) log P(X > x), inside the range
 #   quantile     (s, p) the value that is exceeded with chance s. Where there is no closed form it
 #                is (s, p, curve): `curve(s, inputs)` interpolates what `tabulate(w, inputs)` gives
@@ -49,6 +49,7 @@ law_table <- list(
   lnorm = list(
     lower = c(meanlog = -Inf, sdlog = 0),
     support = function(p) list(0, Inf),
+    open = TRUE,
     log_density = function(x, p) node(dnorm(log(x), p$meanlog, p$sdlog, log = TRUE) - log(x)),
     log_tail = function(x, p) node(log_pnorm((p$meanlog - log(x)) / p$sdlog)),
     quantile = function(s, p) node(exp(p$meanlog - p$sdlog * qnorm(s))),
@@ -67,6 +68,7 @@ law_table <- list(
   gamma = list(
     lower = c(shape = 0, rate = 0),
     support = function(p) list(0, Inf),
+    open = TRUE,
     log_density = function(x, p) {
       node(p$shape * log(p$rate) - lgamma(p$shape) + (p$shape - 1) * log(x) - p$rate * x)
     },
@@ -79,6 +81,7 @@ law_table <- list(
   weibull = list(
     lower = c(shape = 0, scale = 0),
     support = function(p) list(0, Inf),
+    open = TRUE,
     log_density = function(x, p) {
       power <- node(p$shape * (log(x) - log(p$scale)))
       node(log(p$shape) - log(x) + power - exp(power))
@@ -104,6 +107,7 @@ law_table <- list(
   beta = list(
     lower = c(shape1 = 0, shape2 = 0),
     support = function(p) list(0, 1),
+    open = TRUE,
     log_density = function(x, p) {
       node((p$shape1 - 1) * log(x) + (p$shape2 - 1) * log1p(-x) - log_beta(p$shape1, p$shape2))
     },
@@ -140,6 +144,7 @@ law_table <- list(
   burr = list(
     lower = c(shape1 = 0, shape2 = 0, scale = 0),
     support = function(p) list(0, Inf),
+    open = TRUE,
     log_density = function(x, p) {
       power <- node(p$shape2 * (log(x) - log(p$scale)))
       node(log(p$shape1 * p$shape2) - log(x) + power - (p$shape1 + 1) * log1p_exp(power))
@@ -170,6 +175,7 @@ law_table <- list(
   invgauss = list(
     lower = c(mean = 0, shape = 0),
     support = function(p) list(0, Inf),
+    open = TRUE,
     log_density = function(x, p) {
       node(0.5 * (log(p$shape / (2 * pi)) - 3 * log(x) - p$shape * (x / p$mean - 1)^2 / x))
     },
@@ -197,8 +203,7 @@ law_table <- list(
     lower = c(size = 0, mu = 0),
     support = function(p) list(0, Inf),
     log_density = function(x, p) {
-      ways <- node(lgamma(x + p$size) - lgamma(p$size) - lgamma(x + 1))
-      node(ways - p$size * log1p(p$mu / p$size) - x * log1p(p$size / p$mu))
+      node(x * log(p$mu) - lgamma(x + 1) + log_gamma_mixture(x, p$mu, p$size))
     },
     log_tail = function(x, p) {
       apply_op("log_beta_tail", node(list(p$size / (p$size + p$mu), p$size, x + 1)))

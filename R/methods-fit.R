@@ -5,18 +5,24 @@
 #'
 #' @param x,object A fit.
 #' @param type A string: `"information"` for the inverse of the observed information, which trusts
-#'   the model; `"sandwich"`, which allows for a wrong law of the steps, such as fat tails; or
-#'   `"hac"`, which also allows for serial dependence, such as clusters of volatility (Bartlett's
-#'   weights, with the automatic lag of Newey and West). A fit from [as_fit()] has only the
-#'   covariance that it was given, or zeros, as `"information"`.
+#'   the model; `"sandwich"`, which allows for a wrong law, such as fat tails; or
+#'   for a series `"hac"`, which also allows for serial dependence, such as clusters of volatility
+#'   (Bartlett's weights, with the automatic lag of Newey and West). A fit from [as_fit()] has only
+#'   the covariance that it was given, or zeros, as `"information"`.
 #' @param digits A whole number: the significant digits to print.
 #' @param ... Ignored.
 #' @return
 #' * `coef()`: the free parameters, as a named vector. `vcov()`: their covariance matrix.
-#' * `logLik()`: the log-likelihood of the values as given, not of their returns.
-#' * `nobs()`: the number of its terms, which for a series is the number of steps.
+#' * `logLik()`: the log-likelihood of the values as given, not of their returns. For a risk model
+#'   it is that of the amounts plus that of the arrival times, which with Poisson counts is
+#'   `n log(lambda) - lambda exposure`.
+#' * `nobs()`: the number of its terms, which for a series is the number of steps, and for a risk
+#'   model the number of claims.
 #' * `residuals()`: each step less its mean, over its standard deviation, under the fitted
-#'   transition law (that of `log(x)` where it is lognormal).
+#'   transition law (that of `log(x)` where it is lognormal). For independent values and claims,
+#'   the normal quantile of each one's probability under the fitted law, given its truncation. A
+#'   count or a censored value takes the middle of the probabilities that it stands for, and a value
+#'   on an end of the range the probability `1 / (2 n)` from that end.
 #' * `summary()`: a list whose `coefficients` is a matrix of the estimates and each kind of
 #'   standard error.
 #' @references Newey, W. K. and West, K. D. (1994). Automatic lag selection in covariance matrix
@@ -46,7 +52,11 @@ vcov.mcerror_fit <- function(object, type = "information", ...) {
     abort_mcerror(
       c(
         "This fit has no {.val {type}} covariance.",
-        i = "That needs the data: use {.fn fit_model}, or leave {.arg type} out."
+        i = if (is.null(object[["loglik"]])) {
+          "That needs the data: use {.fn fit_model}, or leave {.arg type} out."
+        } else {
+          "The order of independent rows means nothing. Use {.code type = \"sandwich\"}."
+        }
       ),
       "no_covariance"
     )
@@ -119,24 +129,26 @@ print_estimates <- function(fit, table, digits) {
   check_number(digits, from = 1, to = 22, whole = TRUE)
   number <- function(values) vapply(values, format, "", digits = digits)
   fitted <- !is.null(fit[["loglik"]])
+  kind <- model_kind(fit$model)
   origin <- if (fitted) {
-    sprintf(
-      "fitted to %d steps (dt = %s) by the %s likelihood",
-      fit$nobs,
-      number(fit$dt),
-      c(exact = "exact", euler = "Euler")[[fit$method]]
-    )
+    paste("fitted to", kind$describe(fit, number))
   } else {
     paste("with", if (length(fit$covariances) > 0) "given estimates" else "known parameters")
   }
-  writeLines(c(paste0(fit$model$name, ", ", origin), paste0("  ", format_equations(fit$model)), ""))
+  writeLines(c(paste0(fit$model$name, ", ", origin), paste0("  ", kind$equations(fit$model)), ""))
   if (nrow(table) > 0) {
     print(array(number(table), dim(table), dimnames(table)), quote = FALSE, right = TRUE)
   }
   writeLines(as.character(c(
     if (length(fit$fixed) > 0) paste("Fixed:", toString(format_values(fit$fixed, digits))),
+    if (!fitted && !is.null(fit$truncation)) paste("Claims are at least", number(fit$truncation)),
     if (length(fit$on_bound) > 0) paste("On a bound:", toString(fit$on_bound)),
     if (fitted) sprintf("\nLog-likelihood %.3f, AIC %.3f", fit$loglik, stats::AIC(fit)),
     fit$notes
   )))
+}
+
+describe_steps <- function(fit, number) {
+  method <- if (fit$method == "euler") "Euler" else fit$method
+  sprintf("%d steps (dt = %s) by the %s likelihood", fit$nobs, number(fit$dt), method)
 }

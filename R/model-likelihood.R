@@ -8,15 +8,40 @@
 # thresholds  those of them that act through jumps alone, and so have no score
 # kinked      whether a score may jump
 # hints       `scales`, each parameter's likely size, and `landmarks`, a list of sorted likely
-#             values for those that mark a place among the data
+#             values for those that mark a place among the data, and perhaps a `start` for some
 # dependent   whether the rows are a series, as opposed to independent
 # method      "exact" or "euler"
+# solver      if the maximum is not found by climbing, a function(likelihood, settings) that gives it
+#
+# A product of likelihoods that share no parameter has them as `parts`, in place of a program and
+# a table. It serves log_likelihood() and maximise(), and its rows are those of its first part.
 
-# What a kind of model provides for fitting. `read` gives the fields of a fit that hold its data.
+# What a kind of model provides for fitting. `read` gives the fields of a fit that hold its data,
+# from those arguments of fit_model() that it names. `equations` and `describe` are for printing.
 model_kind <- function(model) {
   switch(
     class(model)[[1]],
-    mcerror_sde = list(read = read_sde_data, likelihood = sde_likelihood, residuals = sde_residuals)
+    mcerror_sde = list(
+      read = read_sde_data,
+      likelihood = sde_likelihood,
+      residuals = sde_residuals,
+      equations = format_equations,
+      describe = describe_steps
+    ),
+    mcerror_iid = list(
+      read = read_iid_data,
+      likelihood = iid_likelihood,
+      residuals = iid_residuals,
+      equations = iid_equations,
+      describe = describe_sample
+    ),
+    mcerror_risk = list(
+      read = read_risk_data,
+      likelihood = risk_likelihood,
+      residuals = iid_residuals,
+      equations = risk_equations,
+      describe = describe_sample
+    )
   )
 }
 
@@ -43,7 +68,22 @@ compile_density <- function(density, parameters) {
   )
 }
 
-row_count <- function(likelihood) length(likelihood$table[[1]])
+join_likelihoods <- function(parts, parameters) {
+  gather <- function(field) unlist(unname(lapply(parts, `[[`, field)))[parameters]
+  list(
+    parts = parts,
+    parameters = parameters,
+    lower = gather("lower"),
+    upper = gather("upper"),
+    hints = lapply(parts, `[[`, "hints"),
+    dependent = parts[[1]]$dependent,
+    method = parts[[1]]$method
+  )
+}
+
+first_part <- function(likelihood) likelihood$parts[[1]] %||% likelihood
+
+row_count <- function(likelihood) length(first_part(likelihood)$table[[1]])
 
 # Evenly spread positions, at most `size` of them. The golden ratio keeps them out of step with any
 # season in the data.
@@ -65,6 +105,9 @@ thin <- function(likelihood, size) {
 # The `value` of the log-likelihood and its `gradient` at each column of `theta`, whose rows are the
 # parameters in order. The value is -Inf wherever either is not finite.
 log_likelihood <- function(likelihood, theta, settings = engine_settings()) {
+  if (!is.null(likelihood$parts)) {
+    return(sum_over_parts(likelihood, as.matrix(theta), settings))
+  }
   count <- length(likelihood$parameters)
   constants <- likelihood$constants
   values <- matrix(c(numeric(count), constants), count + length(constants), NCOL(theta))
@@ -74,6 +117,18 @@ log_likelihood <- function(likelihood, theta, settings = engine_settings()) {
   value <- sums[count + 1, ]
   value[!is.finite(.colSums(sums, count + 1, length(value)))] <- -Inf
   list(value = value, gradient = sums[seq_len(count), , drop = FALSE])
+}
+
+sum_over_parts <- function(likelihood, theta, settings) {
+  total <- list(value = 0, gradient = theta)
+  rownames(total$gradient) <- NULL
+  for (part in likelihood$parts) {
+    own <- match(part$parameters, likelihood$parameters)
+    found <- log_likelihood(part, theta[own, , drop = FALSE], settings)
+    total$value <- total$value + found$value
+    total$gradient[own, ] <- found$gradient
+  }
+  total
 }
 
 # A matrix with the program's outputs for each row.

@@ -4,17 +4,22 @@
 \alias{as_fit}
 \title{A fit from parameters estimated elsewhere}
 \usage{
-as_fit(model, coef, vcov = NULL, fixed = NULL)
+as_fit(model, coef, vcov = NULL, fixed = NULL, truncation = NULL)
 }
 \arguments{
 \item{model}{A model, such as \code{\link[=gbm_model]{gbm_model()}} or one from \code{\link[=sde_model]{sde_model()}}.}
 
-\item{coef}{A named numeric vector: the parameters' values.}
+\item{coef}{A named numeric vector of the parameters' values, or a fitted object.}
 
 \item{vcov}{A numeric matrix, or \code{NULL}: their covariance, matched to them by its row and column
-names. With \code{NULL} the parameters are known and the statistical error is 0.}
+names. With \code{NULL} a fitted object gives its own; otherwise the parameters are known and the
+statistical error is 0.}
 
 \item{fixed}{A named numeric vector, or \code{NULL}: parameters that are constants, with no gradient.}
+
+\item{truncation}{A number, or \code{NULL}. For a \code{\link[=risk_model]{risk_model()}}: claims are those at or above it, and
+\code{lambda} is their intensity. It sets the threshold of a \code{gpd} or \code{pareto1} law if nothing else
+does.}
 }
 \value{
 A fit, for \code{\link[=mc_error]{mc_error()}}.
@@ -22,8 +27,22 @@ A fit, for \code{\link[=mc_error]{mc_error()}}.
 \description{
 A fit from parameters estimated elsewhere
 }
+\section{Fitted objects}{
+
+\code{coef} may be anything with \code{coef()} and \code{vcov()} methods, such as a fit from fitdistrplus, MASS,
+stats4 or yuima. Arguments that fitdistrplus, stats4 or yuima held fixed stay fixed; MASS does not
+record them, so give them in \code{fixed}. For a law given by name, the \code{scale} of \code{gamma}, the \code{rate}
+of \code{burr}, the \code{dispersion} of \code{invgauss} and the \code{prob} of \code{nbinom} are converted to the
+arguments in \link{laws}, and the covariance by the delta method.
+}
+
 \examples{
 covariance <- diag(c(0.01, 0.0004))
 dimnames(covariance) <- rep(list(c("mu", "sigma")), 2)
 as_fit(gbm_model(), c(mu = 0.08, sigma = 0.25), covariance)
+
+as_fit(risk_model("gpd"), c(lambda = 10, scale = 7, shape = 0.5), truncation = 10)
+\dontshow{if (requireNamespace("MASS", quietly = TRUE)) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+as_fit(iid_model("lnorm"), MASS::fitdistr(rivers, "lognormal"))
+\dontshow{\}) # examplesIf}
 }

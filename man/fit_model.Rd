@@ -12,11 +12,15 @@ fit_model(
   dt = NULL,
   start = NULL,
   fixed = NULL,
-  method = "auto"
+  method = "auto",
+  truncation = NULL,
+  censored = NULL,
+  exposure = NULL
 )
 }
 \arguments{
-\item{model}{A model, such as \code{\link[=gbm_model]{gbm_model()}} or one from \code{\link[=sde_model]{sde_model()}}.}
+\item{model}{A model, such as \code{\link[=gbm_model]{gbm_model()}} or one from \code{\link[=sde_model]{sde_model()}}, \code{\link[=iid_model]{iid_model()}} or
+\code{\link[=risk_model]{risk_model()}}.}
 
 \item{data}{A vector, matrix, \code{ts}, \code{zoo}, \code{xts} or data frame: the observations.}
 
@@ -33,18 +37,27 @@ for all of them, they select the maximum that lies nearest.}
 
 \item{method}{A string: \code{"exact"}, \code{"euler"}, or \code{"auto"} for the exact likelihood if there is
 one.}
+
+\item{truncation}{A number, or \code{NULL}: the threshold below which nothing was recorded. For an
+\code{\link[=iid_model]{iid_model()}}, also a numeric vector or a column's name, with a threshold for each row.}
+
+\item{censored}{A logical or 0/1 vector, a string that names such a column, or \code{NULL}: which
+values are only lower bounds.}
+
+\item{exposure}{A positive number, or \code{NULL} for the span of \code{time}: the length of a record of
+claims, in years if \code{time} holds dates.}
 }
 \value{
 A fit, for \code{\link[=mc_error]{mc_error()}} and the methods in \link{mcerror_fit}.
 }
 \description{
-Maximum likelihood, conditional on the first observation. It needs no starting values, and the
-data may be in any units: they are never rescaled.
+Maximum likelihood, for a series conditional on the first observation. It needs no starting
+values, and the data may be in any units: they are never rescaled.
 }
 \section{Data}{
 
-Numbers held as text or factors are converted, with \code{""}, \code{"NA"} and \code{"."} as missing. Rows are
-put in time order, and a missing value makes a longer step.
+Numbers held as text or factors are converted, with \code{""}, \code{"NA"} and \code{"."} as missing. The rows of
+a series are put in time order, and a missing value makes a longer step.
 }
 
 \section{Time}{
@@ -77,12 +90,47 @@ an error, and an estimate on a bound in a warning. A threshold, such as \code{c}
 likelihood about it.
 }
 
+\section{Independent values}{
+
+For an \code{\link[=iid_model]{iid_model()}} the order of the rows means nothing, and missing values are left out with a
+message. With \code{truncation}, only values at or above it were recorded, and the estimates are those
+of the ground-up law. It also sets \code{loc} of \code{gpd} and \code{min} of \code{pareto1}, unless \code{fixed} does. A
+\code{censored} value says that the true one was at least as large.
+
+The ends of a \code{unif} law must be linear in the parameters. They are estimated by the extremes of
+the data, so their errors are one-sided; the standard error is the spread of the likelihood
+about the estimate, which includes its bias.
+}
+
+\section{Claims}{
+
+For a \code{\link[=risk_model]{risk_model()}} each row is a claim, with its amount before any retention. \code{lambda} is the
+intensity of the recorded claims. Claims say nothing about \code{sigma} or a name in \code{retained}, so
+these go in \code{fixed}.
+
+With \code{time}, claims are counted by calendar year, or between whole numbers. The record is taken
+to start or end with such a period if \code{exposure} allows; partial periods count for their length.
+\code{counts = "nbinom"} is fitted to these counts. With Poisson counts, the \code{"sandwich"} variance of
+\code{lambda} is multiplied by their ratio of variance to mean, if that is above 1, and the printed
+fit says so if the excess is significant at 1\%.
+}
+
 \examples{
 fit_model(gbm_model(), EuStockMarkets[, "DAX"])
 
 lake <- data.frame(year = 1875:1972, level = as.numeric(LakeHuron))
 trend <- sde_model(drift = ~ kappa * (mu + b * (t - 1900) - x), diffusion = ~sigma)
 summary(fit_model(trend, lake, value = "level", time = "year"))
+
+# Rivers of at least 300 miles, with those over 2000 known only to be so.
+long <- rivers[rivers >= 300]
+fit_model(iid_model("pareto"), pmin(long, 2000), truncation = 300, censored = long > 2000)
+
+claims <- data.frame(
+  date = c("2021-03-02", "2021-09-17", "2022-01-30", "2022-06-11", "2022-06-11", "2023-10-05"),
+  paid = c(12.5, 3.1, 48, 7.7, 1.9, 20.4)
+)
+fit_model(risk_model("lnorm", loading = 0.2), claims, time = "date", exposure = 3)
 }
 \seealso{
 \code{\link[=as_fit]{as_fit()}} for parameters estimated elsewhere.

@@ -32,10 +32,10 @@
 \item{...}{Ignored.}
 
 \item{type}{A string: \code{"information"} for the inverse of the observed information, which trusts
-the model; \code{"sandwich"}, which allows for a wrong law of the steps, such as fat tails; or
-\code{"hac"}, which also allows for serial dependence, such as clusters of volatility (Bartlett's
-weights, with the automatic lag of Newey and West). A fit from \code{\link[=as_fit]{as_fit()}} has only the
-covariance that it was given, or zeros, as \code{"information"}.}
+the model; \code{"sandwich"}, which allows for a wrong law, such as fat tails; or
+for a series \code{"hac"}, which also allows for serial dependence, such as clusters of volatility
+(Bartlett's weights, with the automatic lag of Newey and West). A fit from \code{\link[=as_fit]{as_fit()}} has only
+the covariance that it was given, or zeros, as \code{"information"}.}
 
 \item{x, object}{A fit.}
 
@@ -44,10 +44,16 @@ covariance that it was given, or zeros, as \code{"information"}.}
 \value{
 \itemize{
 \item \code{coef()}: the free parameters, as a named vector. \code{vcov()}: their covariance matrix.
-\item \code{logLik()}: the log-likelihood of the values as given, not of their returns.
-\item \code{nobs()}: the number of its terms, which for a series is the number of steps.
+\item \code{logLik()}: the log-likelihood of the values as given, not of their returns. For a risk model
+it is that of the amounts plus that of the arrival times, which with Poisson counts is
+\verb{n log(lambda) - lambda exposure}.
+\item \code{nobs()}: the number of its terms, which for a series is the number of steps, and for a risk
+model the number of claims.
 \item \code{residuals()}: each step less its mean, over its standard deviation, under the fitted
-transition law (that of \code{log(x)} where it is lognormal).
+transition law (that of \code{log(x)} where it is lognormal). For independent values and claims,
+the normal quantile of each one's probability under the fitted law, given its truncation. A
+count or a censored value takes the middle of the probabilities that it stands for, and a value
+on an end of the range the probability \verb{1 / (2 n)} from that end.
 \item \code{summary()}: a list whose \code{coefficients} is a matrix of the estimates and each kind of
 standard error.
 }

@@ -1,0 +1,83 @@
+# The likelihood of a record of claims (see read_risk_data()): that of their sizes, times that of
+# their arrivals.
+
+risk_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NULL) {
+  free <- setdiff(model$parameters, names(fixed))
+  own <- intersect(free, c("lambda", if (model$counts == "nbinom") "size"))
+  idle <- setdiff(free, c(own, names_in(model$law$args)))
+  if (length(idle) > 0) {
+    abort_mcerror(
+      c(
+        "Claims say nothing about {.var {idle}}, so {?it/they} cannot be estimated.",
+        i = "Set {cli::qty(idle)}{?its value/their values} in {.arg fixed}."
+      ),
+      "not_identified"
+    )
+  }
+  sizes <- iid_likelihood(model, series, fixed, method, hints$sizes, rows)
+  join_likelihoods(
+    list(sizes = sizes, arrivals = arrival_likelihood(model, series, fixed, own)),
+    free
+  )
+}
+
+# A row for each period, with the density of its arrival times. That differs from the chance of its
+# count by a constant, and makes the Poisson likelihood the same however the record is divided.
+arrival_likelihood <- function(model, series, fixed, free) {
+  mixed <- model$counts == "nbinom"
+  if (mixed) {
+    check_periods(series$spans, length(free))
+  }
+  compiled <- remember(list("arrivals", model, fixed), {
+    p <- parameter_values(model, fixed)
+    count <- leaf("column", "counts")
+    expected <- node_mul(p$lambda, leaf("column", "spans"))
+    rest <- if (mixed) log_gamma_mixture(count, expected, p$size) else node_sub(expected)
+    compile_density(node(count * log(p$lambda) + rest), free)
+  })
+  total <- sum(series$counts)
+  excess <- max(dispersion(series)$ratio - 1, 0.1)
+  start <- c(lambda = total / sum(series$spans), size = mean(series$counts) / excess)[free]
+  c(
+    compiled,
+    list(
+      table = series[c("counts", "spans")],
+      lower = model$lower[free],
+      upper = model$upper[free],
+      dependent = FALSE,
+      method = "exact",
+      hints = list(scales = start, start = start),
+      solver = if (!mixed && length(free) > 0) poisson_peak
+    )
+  )
+}
+
+check_periods <- function(spans, count) {
+  if (max(spans) > 1 + 1e-6 || (count > 1 && length(spans) <= count)) {
+    abort_mcerror(
+      c(
+        "{.code counts = \"nbinom\"} needs the number of claims in each unit of time, for 3 to
+         {max_periods} units.",
+        i = "Name the claims' dates in {.arg time}, give times in another unit, or use
+             {.code counts = \"pois\"}."
+      ),
+      "too_little_data"
+    )
+  }
+}
+
+# The sandwich is the quasi-Poisson variance. A few periods may look calm by chance, so it is never
+# taken below the Poisson one.
+poisson_peak <- function(likelihood, settings) {
+  periods <- likelihood$table
+  theta <- c(lambda = sum(periods$counts) / sum(periods$spans))
+  variance <- matrix(theta / sum(periods$spans), dimnames = list("lambda", "lambda"))
+  list(
+    theta = theta,
+    value = log_likelihood(likelihood, theta, settings)$value,
+    covariances = list(
+      information = variance,
+      sandwich = variance * max(dispersion(periods)$ratio, 1)
+    )
+  )
+}

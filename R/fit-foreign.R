@@ -37,22 +37,29 @@ read_fitted_object <- function(object, model, vcov, fixed) {
   if (is.null(dimnames(vcov)) && all(dim(vcov) == length(values))) {
     dimnames(vcov) <- list(names(values), names(values))
   }
-  # stats4 and yuima list the arguments that they held fixed among the coefficients.
-  held <- if (isS4(object)) values[!names(values) %in% rownames(vcov)]
   if (inherits(object, c("fitdist", "fitdistcens"))) {
     check_same_law(object$distname, model$law)
-    held <- unlist(lapply(object$fix.arg, unname))
   }
+  held <- held_arguments(object, values, rownames(vcov))
   values <- values[!names(values) %in% names(held)]
-  fixed <- c(
-    held,
-    fixed[!(names(fixed) %in% names(held) & fixed == c(fixed[0], held)[names(fixed)])]
-  )
-  check_apart(fixed[duplicated(names(fixed))], fixed, "coef")
+  both <- intersect(names(held), names(fixed))
+  check_apart(held[both][held[both] != fixed[both]], fixed, "coef")
+  fixed <- c(held, fixed[!names(fixed) %in% both])
   in_our_arguments(
     list(coef = values, vcov = read_covariance(vcov, names(values)), fixed = fixed),
     model
   )
+}
+
+# The arguments that `object` did not estimate. stats4 and yuima list them among its `values`.
+held_arguments <- function(object, values, estimated) {
+  if (isS4(object)) {
+    values[!names(values) %in% estimated]
+  } else if (inherits(object, "mcerror_fit")) {
+    object$fixed
+  } else {
+    unlist(lapply(object[["fix.arg"]], unname))
+  }
 }
 
 # Many laws have a shape and a scale, so names alone would let one pass for another.

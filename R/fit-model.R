@@ -4,8 +4,8 @@
 #' values, and the data may be in any units: they are never rescaled.
 #'
 #' @section Data:
-#' Numbers held as text or factors are converted, with `""`, `"NA"` and `"."` as missing. The rows of
-#' a series are put in time order, and a missing value makes a longer step.
+#' Numbers held as text or factors are converted, with `""`, `"NA"` and `"."` as missing. The rows
+#' of a series are put in time order, and a missing value makes a longer step.
 #'
 #' @section Time:
 #' The steps come from `dt`; else from the frequency of a `ts`; else from a numeric `time`; else

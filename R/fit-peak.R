@@ -107,7 +107,7 @@ spread_about <- function(line, centre) {
 # The parameters that take part in the `columns` of a frame's basis.
 taking_part <- function(likelihood, frame, columns) {
   shares <- abs(frame$basis[, columns, drop = FALSE]) * frame$size
-  likelihood$parameters[rowSums(sweep(shares, 2, apply(shares, 2, max), "/") > 0.01) > 0]
+  likelihood$parameters[which(rowSums(sweep(shares, 2, apply(shares, 2, max), "/") > 0.01) > 0)]
 }
 
 # Scores that are collinear wherever one looks are the model's fault. Otherwise the data have

@@ -71,7 +71,7 @@ uniform_peak <- function(likelihood, settings) {
   c(peak, list(covariances = list(information = covariance, sandwich = covariance)))
 }
 
-# The interval of steps over which `ends`, moving at `speeds`, cover the data's `extremes`. Its first
+# The steps for which `ends`, moving at `speeds`, cover the data's `extremes`. Its first
 # limit makes the range narrowest. Where nothing stops the range from widening, `reach` does.
 covering_steps <- function(ends, speeds, extremes, reach) {
   touching <- (extremes - ends) / speeds

@@ -2,9 +2,9 @@
 #'
 #' @section Fitted objects:
 #' `coef` may be anything with `coef()` and `vcov()` methods, such as a fit from fitdistrplus, MASS,
-#' stats4 or yuima. Arguments that fitdistrplus, stats4 or yuima held fixed stay fixed; MASS does not
-#' record them, so give them in `fixed`. For a law given by name, the `scale` of `gamma`, the `rate`
-#' of `burr`, the `dispersion` of `invgauss` and the `prob` of `nbinom` are converted to the
+#' stats4 or yuima. Arguments that fitdistrplus, stats4 or yuima held fixed stay fixed; MASS does
+#' not record them, so give them in `fixed`. For a law given by name, the `scale` of `gamma`, the
+#' `rate` of `burr`, the `dispersion` of `invgauss` and the `prob` of `nbinom` are converted to the
 #' arguments in [laws], and the covariance by the delta method.
 #'
 #' @param model A model, such as [gbm_model()] or one from [sde_model()].
@@ -34,6 +34,9 @@ as_fit <- function(model, coef, vcov = NULL, fixed = NULL, truncation = NULL) {
   }
   if (is_fitted_object(coef)) {
     found <- read_fitted_object(coef, model, vcov, fixed)
+    if (inherits(coef, "mcerror_fit") && inherits(model, "mcerror_risk")) {
+      truncation <- truncation %||% coef$truncation
+    }
     return(as_fit(model, found$coef, found$vcov, found$fixed, truncation))
   }
   fixed <- as_named_numbers(fixed, model$parameters)

@@ -2,6 +2,8 @@
 
 log_beta <- function(a, b) node(lgamma(a) + lgamma(b) - lgamma(a + b))
 
+mean_and_spread <- function(x) c(mean(x), sqrt(mean((x - mean(x))^2)))
+
 log1p_exp <- function(x) if_less(x, 36, node(log1p(exp(x))), x)
 
 # Far in the tail, where pnorm() underflows, by the asymptotic series of Mills' ratio.

@@ -44,7 +44,7 @@ law_table <- list(
     log_tail = function(x, p) node(log_pnorm((p$mean - x) / p$sd)),
     quantile = function(s, p) node(p$mean - p$sd * qnorm(s)),
     mean = function(p) p$mean,
-    start = function(x) c(mean(x), stats::sd(x))
+    start = function(x) mean_and_spread(x)
   ),
   lnorm = list(
     lower = c(meanlog = -Inf, sdlog = 0),
@@ -54,7 +54,7 @@ law_table <- list(
     log_tail = function(x, p) node(log_pnorm((p$meanlog - log(x)) / p$sdlog)),
     quantile = function(s, p) node(exp(p$meanlog - p$sdlog * qnorm(s))),
     mean = function(p) node(exp(p$meanlog + 0.5 * p$sdlog^2)),
-    start = function(x) c(mean(log(x)), stats::sd(log(x)))
+    start = function(x) mean_and_spread(log(x))
   ),
   exp = list(
     lower = c(rate = 0),

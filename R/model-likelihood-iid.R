@@ -117,6 +117,8 @@ sample_density <- function(family, args, form) {
     density <- node(ifelse(row$censored, log_at_least(entry, row$bound, args), density))
   }
   offset <- node_sub(log_recorded(entry, args, form))
+  # Beyond this, rounding in the density less the tail would pass for a better fit.
+  offset <- if_less(offset, 1e10, offset, NaN)
   # Some formulas stay finite at arguments that are out of range, as lgamma() does below 0.
   for (name in names(args)) {
     offset <- if_less(entry$lower[[name]], args[[name]], offset, NaN)

@@ -26,7 +26,7 @@ risk_likelihood <- function(model, series, fixed, method, hints = NULL, rows = N
 arrival_likelihood <- function(model, series, fixed, free) {
   mixed <- model$counts == "nbinom"
   if (mixed) {
-    check_periods(series$spans, length(free))
+    check_periods(series, free, fixed)
   }
   compiled <- remember(list("arrivals", model, fixed), {
     p <- parameter_values(model, fixed)
@@ -52,16 +52,29 @@ arrival_likelihood <- function(model, series, fixed, free) {
   )
 }
 
-check_periods <- function(spans, count) {
-  if (max(spans) > 1 + 1e-6 || (count > 1 && length(spans) <= count)) {
+check_periods <- function(periods, free, fixed) {
+  spans <- periods$spans
+  if (max(spans) > 1 + 1e-6 || ("size" %in% free && length(spans) < 3)) {
     abort_mcerror(
       c(
-        "{.code counts = \"nbinom\"} needs the number of claims in each unit of time, for 3 to
-         {max_periods} units.",
+        "{.code counts = \"nbinom\"} needs the number of claims in each unit of time, for at
+         least 3 units and at most {format(max_periods, big.mark = ',', scientific = FALSE)}.",
         i = "Name the claims' dates in {.arg time}, give times in another unit, or use
              {.code counts = \"pois\"}."
       ),
       "too_little_data"
+    )
+  }
+  # The slope of the log-likelihood in 1 / size, at the Poisson limit, has the sign of this excess.
+  total <- sum(periods$counts)
+  lambda <- c(fixed, lambda = total / sum(spans))[["lambda"]]
+  if ("size" %in% free && sum((periods$counts - lambda * spans)^2) <= total) {
+    abort_mcerror(
+      c(
+        "The counts vary no more than Poisson ones, so there is no maximum in {.var size}.",
+        i = "Use {.code counts = \"pois\"}, or give {.var size} in {.arg fixed}."
+      ),
+      "no_maximum"
     )
   }
 }

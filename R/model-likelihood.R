@@ -11,7 +11,7 @@
 #             values for those that mark a place among the data, and perhaps a `start` for some
 # dependent   whether the rows are a series, as opposed to independent
 # method      "exact" or "euler"
-# solver      if the maximum is not found by climbing, a function(likelihood, settings) that gives it
+# solver      if the maximum is not found by climbing, the function(likelihood, settings) for it
 #
 # A product of likelihoods that share no parameter has them as `parts`, in place of a program and
 # a table. It serves log_likelihood() and maximise(), and its rows are those of its first part.

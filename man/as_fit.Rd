@@ -30,9 +30,9 @@ A fit from parameters estimated elsewhere
 \section{Fitted objects}{
 
 \code{coef} may be anything with \code{coef()} and \code{vcov()} methods, such as a fit from fitdistrplus, MASS,
-stats4 or yuima. Arguments that fitdistrplus, stats4 or yuima held fixed stay fixed; MASS does not
-record them, so give them in \code{fixed}. For a law given by name, the \code{scale} of \code{gamma}, the \code{rate}
-of \code{burr}, the \code{dispersion} of \code{invgauss} and the \code{prob} of \code{nbinom} are converted to the
+stats4 or yuima. Arguments that fitdistrplus, stats4 or yuima held fixed stay fixed; MASS does
+not record them, so give them in \code{fixed}. For a law given by name, the \code{scale} of \code{gamma}, the
+\code{rate} of \code{burr}, the \code{dispersion} of \code{invgauss} and the \code{prob} of \code{nbinom} are converted to the
 arguments in \link{laws}, and the covariance by the delta method.
 }
 

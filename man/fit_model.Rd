@@ -56,8 +56,8 @@ values, and the data may be in any units: they are never rescaled.
 }
 \section{Data}{
 
-Numbers held as text or factors are converted, with \code{""}, \code{"NA"} and \code{"."} as missing. The rows of
-a series are put in time order, and a missing value makes a longer step.
+Numbers held as text or factors are converted, with \code{""}, \code{"NA"} and \code{"."} as missing. The rows
+of a series are put in time order, and a missing value makes a longer step.
 }
 
 \section{Time}{

@@ -1,0 +1,19 @@
+test_that("tidy() and glance() agree with a regression on a constant", {
+  fit <- fit_model(iid_model("norm"), precip)
+  line <- lm(precip ~ 1)
+  table <- tidy(fit, conf.int = TRUE, conf.level = 0.9)
+  error <- sqrt(vcov(line)[[1]] * 69 / 70)
+  expect_equal(table$term, c("mean", "sd"))
+  expect_close(
+    table[1, -1],
+    c(mean(precip), error, mean(precip) + qnorm(c(0.05, 0.95)) * error),
+    1e-6
+  )
+  expect_close(glance(fit)[-1], c(2, logLik(line), AIC(line), BIC(line), 70), 1e-10)
+})
+
+test_that("known parameters have no error and no likelihood", {
+  fit <- as_fit(iid_model("exp"), c(rate = 2))
+  expect_equal(tidy(fit), data.frame(term = "rate", estimate = 2, std.error = 0))
+  expect_true(is.na(glance(fit)$AIC))
+})

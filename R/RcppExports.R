@@ -21,6 +21,18 @@ cpp_average_paths <- function(bytecode, parameters, task, settings) {
     .Call(`_mcerror_cpp_average_paths`, bytecode, parameters, task, settings)
 }
 
+cpp_poisson_mixture <- function(inputs) {
+    .Call(`_mcerror_cpp_poisson_mixture`, inputs)
+}
+
+cpp_spread <- function(positions, values, cells) {
+    .Call(`_mcerror_cpp_spread`, positions, values, cells)
+}
+
+cpp_gather <- function(positions, lattice) {
+    .Call(`_mcerror_cpp_gather`, positions, lattice)
+}
+
 cpp_delta_covariance <- function(gradient, covariance) {
     .Call(`_mcerror_cpp_delta_covariance`, gradient, covariance)
 }

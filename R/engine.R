@@ -80,3 +80,10 @@ invert_information <- function(information) {
 score_variance <- function(scores, columns, lag = 0L) cpp_score_variance(scores, columns, lag)
 
 bartlett_lag <- function(scores, columns) cpp_bartlett_lag(scores, columns)
+
+# See src/stats/increments.h for these three.
+poisson_mixture <- function(inputs) cpp_poisson_mixture(inputs)
+
+spread_on_lattice <- function(positions, values, cells) cpp_spread(positions, values, cells)
+
+gather_from_lattice <- function(positions, lattice) cpp_gather(positions, lattice)

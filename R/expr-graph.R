@@ -20,7 +20,8 @@ is_number <- function(x, value) !is.environment(x) && !is.na(x) && x == value
 
 level_of <- function(x) if (is.environment(x)) x$level else 0L
 
-key_of <- function(x) if (is.environment(x)) x$key else sprintf("%a", x)
+# Adding 0 gives both zeros one key, as unique() takes them for one literal.
+key_of <- function(x) if (is.environment(x)) x$key else sprintf("%a", x + 0)
 
 same <- identical
 

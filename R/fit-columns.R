@@ -44,7 +44,12 @@ named_column <- function(columns, column, name) {
 value_columns <- function(columns, value, states, taken) {
   if (is.null(value)) {
     spare <- if (is.null(names(columns))) columns else columns[!names(columns) %in% taken]
+    if (length(states) > 1 && all(states %in% names(spare))) {
+      return(spare[states])
+    }
+    check_observed(length(spare), states)
     if (length(spare) == length(states)) {
+      spare <- in_state_order(spare, states)
       return(stats::setNames(spare, names(spare) %||% rep("data", length(spare))))
     }
     abort_mcerror(
@@ -57,10 +62,37 @@ value_columns <- function(columns, value, states, taken) {
       "bad_data"
     )
   }
-  if (!is.character(value) || length(value) != length(states)) {
-    abort_argument(value, "value", "the name of a column for each state")
+  check_observed(length(value), states)
+  if (!is.character(value) || length(value) != length(states) || anyDuplicated(value)) {
+    abort_argument(value, "value", "the name of a different column for each state")
   }
-  lapply(stats::setNames(nm = value), named_column, columns = columns, name = "value")
+  if (length(states) > 1 && any(nzchar(names(value)))) {
+    if (!setequal(names(value), states)) {
+      abort_argument(value, "value", paste("unnamed, or named by the states:", toString(states)))
+    }
+    value <- value[states]
+  }
+  lapply(stats::setNames(nm = unname(value)), named_column, columns = columns, name = "value")
+}
+
+# A column with a state's name is that state's, and the others follow in order.
+in_state_order <- function(columns, states) {
+  places <- match(states, names(columns))
+  places[is.na(places)] <- setdiff(seq_along(columns), places)
+  columns[places]
+}
+
+check_observed <- function(count, states) {
+  if (length(states) > 1 && count < length(states)) {
+    abort_mcerror(
+      c(
+        "Each of the states {.var {states}} must be observed, but there {cli::qty(count)}{?is/are}
+         only {count} column{?s} of values.",
+        i = "Give a column for each, or estimate the parameters elsewhere and use {.fn as_fit}."
+      ),
+      "unobserved_state"
+    )
+  }
 }
 
 as_text <- function(column) {

@@ -40,7 +40,7 @@
 #'   for all of them, they select the maximum that lies nearest.
 #' @param fixed A named numeric vector, or `NULL`: parameters that are constants, not estimated.
 #' @param method A string: `"exact"`, `"euler"`, or `"auto"` for the exact likelihood if there is
-#'   one.
+#'   one. With jumps also `"mixture"`, `"fourier"` or `"threshold"`: see [fitting_jumps].
 #' @return A fit, for [mc_error()] and the methods in [mcerror_fit].
 #' @seealso [as_fit()] for parameters estimated elsewhere.
 #' @examples
@@ -61,7 +61,7 @@ fit_model <- function(
   method = "auto"
 ) {
   check_model(model)
-  check_choice(method, c("auto", "exact", "euler"))
+  check_choice(method, c("auto", "exact", "euler", jump_methods))
   fixed <- as_named_numbers(fixed, model$parameters)
   start <- as_named_numbers(start, model$parameters)
   check_apart(start, fixed, "start")

@@ -161,6 +161,15 @@ report_peak <- function(peak) {
         i = "These data cannot settle that much. Give a value in {.arg fixed}, or try a simpler
            model, more data or another {.arg start}."
       ),
+      no_jumps = c(
+        "The record shows no jumps, so their rate and law cannot be estimated.",
+        i = "Fit the model without {.arg jumps}, or give their parameters in {.arg fixed}."
+      ),
+      not_levy = c(
+        "The jumps' {.arg density} is not a Levy density at any parameter values that were tried.",
+        i = "It must not be negative, and the effect must have a finite variance over the small
+             jumps and a finite mean over the large ones. Correct it, or give {.arg start}."
+      ),
       no_noise = c(
         "The model passes through every observation, so there is no randomness to estimate.",
         i = "Check that {.arg data} holds the observations, not their times or a fitted curve."

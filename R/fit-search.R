@@ -12,6 +12,9 @@ maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
       return(peak)
     }
   }
+  if (!is.null(likelihood$search)) {
+    return(likelihood$search(likelihood, start, settings))
+  }
   # A sample of a long table finds the maximum sooner, unless it says too little of a parameter.
   for (size in unique(pmin(c(8192, Inf), row_count(likelihood)))) {
     peak <- finish(likelihood, search_starts(thin(likelihood, size), start, settings), settings)

@@ -124,7 +124,7 @@ print_estimates <- function(fit, table, digits) {
       "fitted to %d steps (dt = %s) by the %s likelihood",
       fit$nobs,
       number(fit$dt),
-      c(exact = "exact", euler = "Euler")[[fit$method]]
+      switch(fit$method, euler = "Euler", fourier = "Fourier", fit$method)
     )
   } else {
     paste("with", if (length(fit$covariances) > 0) "given estimates" else "known parameters")

@@ -7,23 +7,33 @@
 landmark_probabilities <- c(0.02, 0.07, 0.15, 0.3, 0.5, 0.7, 0.85, 0.93, 0.98)
 
 sde_hints <- function(model, series, fixed) {
-  rows <- spread_rows(length(series$time) - 1, 1000)
-  x <- series$values
-  places <- function(v) sort.int(v[rows])[ceiling(landmark_probabilities * length(rows))]
-  samples <- list(x = places(x), time = places(series$time))
-  noise <- typical_size((x[rows + 1] - x[rows]) / sqrt(series$time[rows + 1] - series$time[rows]))
   with_graph({
-    sde <- sde_graph(model, parameter_values(model, fixed), leaf("column", "time"))
-    # A drift of this size would hold the state within the spread that it shows.
-    pull <- noise^2 / typical_size(samples$x - samples$x[[5]])
-    balance(
-      c(sde$drift, sde$diffusion),
-      c(pull, 1.5 * noise),
-      setdiff(model$parameters, names(fixed)),
-      samples,
-      function() list(x = samples$x, time = 1 / strongest_frequency(series))
-    )
+    goals <- diffusion_goals(model, series, fixed)
+    free <- setdiff(model$parameters, names(fixed))
+    balance(goals$roots, goals$sizes, free, goals$samples, goals$in_cycle)
   })
+}
+
+# The arguments of balance() that size the drifts, diffusions and correlations.
+diffusion_goals <- function(model, series, fixed) {
+  rows <- spread_rows(length(series$time) - 1, 1000)
+  places <- function(v) sort.int(v[rows])[ceiling(landmark_probabilities * length(rows))]
+  values <- matrix(series$values, length(series$time))
+  states <- stats::setNames(seq_along(model$states), model$states)
+  samples <- lapply(states, function(k) places(values[, k]))
+  root <- sqrt(series$time[rows + 1] - series$time[rows])
+  noise <- vapply(states, function(k) typical_size((values[rows + 1, k] - values[rows, k]) / root), 0)
+  # A drift of this size would hold the state within the spread that it shows.
+  pull <- noise^2 / vapply(samples, function(x) typical_size(x - x[[5]]), 0)
+  sde <- sde_graph(model, parameter_values(model, fixed), leaf("column", "(time)"))
+  correlations <- lapply(model$correlation, parse_expr, parameter_values(model, fixed))
+  correlations <- unique(Filter(is_node, correlations))
+  list(
+    roots = c(sde$drift, sde$diffusion, correlations),
+    sizes = c(pull, 1.5 * noise, rep(0.3, length(correlations))),
+    samples = c(samples, list(`(time)` = places(series$time))),
+    in_cycle = function() c(samples, `(time)` = 1 / strongest_frequency(series$time, values[, 1]))
+  )
 }
 
 typical_size <- function(values) {
@@ -32,8 +42,8 @@ typical_size <- function(values) {
 }
 
 # The angular frequency at which the increments' periodogram stands highest above its neighbours.
-strongest_frequency <- function(series) {
-  even <- stats::approx(series$time, series$values, n = length(series$time))
+strongest_frequency <- function(time, values) {
+  even <- stats::approx(time, values, n = length(time))
   moves <- diff(even$y)
   size <- stats::nextn(4 * length(moves))
   power <- Mod(stats::fft(c(moves - mean(moves), numeric(size - length(moves)))))

@@ -1,4 +1,4 @@
-# The likelihood of a diffusion with one state, given its first observation.
+# The likelihood of a series given its first observation, and that of one state without jumps.
 
 # No formula can hold this name without quoting it, so it is not a parameter's.
 step_name <- "(step)"
@@ -8,8 +8,11 @@ read_sde_data <- function(model, data, value, time, dt) {
   series <- record$series
   count <- length(series$time)
   sample <- spread_rows(count - 1, 1001)
-  moves <- series$values[sample + 1] - series$values[sample]
-  if (count > 2 && all(moves == moves[[1]]) && all(diff(series$values) == moves[[1]])) {
+  is_steady <- function(k) {
+    moves <- series$values[sample + 1, k] - series$values[sample, k]
+    all(moves == moves[[1]]) && all(diff(series$values[, k]) == moves[[1]])
+  }
+  if (count > 2 && any(vapply(seq_along(model$states), is_steady, NA))) {
     abort_mcerror(
       c(
         "The series is constant, or changes by a constant, so it shows no diffusion to estimate.",
@@ -32,9 +35,30 @@ read_sde_data <- function(model, data, value, time, dt) {
 sde_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NULL) {
   free <- setdiff(model$parameters, names(fixed))
   check_estimable(model, free)
+  if (!has_jumps(model) && method %in% jump_methods) {
+    abort_mcerror(
+      c("The {.val {method}} likelihood is for jumps, and the model has none.", i = "Use {.code method = \"auto\"}."),
+      "bad_argument"
+    )
+  }
+  build <- if (has_jumps(model)) {
+    jump_likelihood
+  } else if (length(model$states) > 1) {
+    states_likelihood
+  } else {
+    diffusion_likelihood
+  }
+  c(
+    build(model, series, fixed, method, hints, rows),
+    list(lower = model$lower[free], upper = model$upper[free], dependent = TRUE)
+  )
+}
+
+diffusion_likelihood <- function(model, series, fixed, method, hints, rows) {
   constants <- common_step(series)
   compiled <- remember(list("likelihood", model, fixed, method, names(constants)), {
     law <- transition_law(model, fixed, method, constants)
+    free <- setdiff(model$parameters, names(fixed))
     c(compile_density(law$density, free), law[c("method", "positive")])
   })
   if (compiled$positive) {
@@ -45,9 +69,6 @@ sde_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NU
     list(
       table = transition_table(series, compiled$program),
       constants = constants,
-      lower = model$lower[free],
-      upper = model$upper[free],
-      dependent = TRUE,
       hints = hints %||% sde_hints(model, series, fixed)
     )
   )
@@ -55,6 +76,9 @@ sde_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NU
 
 # Each step's surprise, in standard deviations of the transition law.
 sde_residuals <- function(fit) {
+  if (has_jumps(fit$model) || length(fit$model$states) > 1) {
+    return(step_residuals(fit))
+  }
   constants <- common_step(fit$series)
   program <- remember(list("residuals", fit$model, fit$fixed, fit$method, names(constants)), {
     law <- transition_law(fit$model, fit$fixed, fit$method, constants)
@@ -64,7 +88,8 @@ sde_residuals <- function(fit) {
 }
 
 check_estimable <- function(model, free) {
-  idle <- setdiff(free, names_in(c(model$drift, model$diffusion)))
+  used <- names_in(c(model$drift, model$diffusion, model$correlation))
+  idle <- setdiff(free, c(used, unlist(lapply(model$jumps, jump_names))))
   if (length(idle) > 0) {
     abort_mcerror(
       c(
@@ -87,6 +112,12 @@ check_positive <- function(model, values, rows) {
       ),
       "not_positive"
     )
+  }
+}
+
+check_positive_states <- function(model, series, positive, rows) {
+  for (state in model$states[positive]) {
+    check_positive(model, series$values[, state], rows)
   }
 }
 

@@ -10,7 +10,10 @@
 # hints       `scales`, each parameter's likely size, and `landmarks`, a list of sorted likely
 #             values for those that mark a place among the data
 # dependent   whether the rows are a series, as opposed to independent
-# method      "exact" or "euler"
+# method      "exact", "euler", or one of `jump_methods`
+# supply      optional: (likelihood, theta, settings) gives further columns, which depend on the
+#             parameters, or NULL where there is no likelihood
+# search      optional: takes the place of the search for starting values in maximise()
 
 # What a kind of model provides for fitting. `read` gives the fields of a fit that hold its data.
 model_kind <- function(model) {
@@ -70,7 +73,12 @@ log_likelihood <- function(likelihood, theta, settings = engine_settings()) {
   values <- matrix(c(numeric(count), constants), count + length(constants), NCOL(theta))
   values[seq_len(count), ] <- theta
   rownames(values) <- c(likelihood$parameters, names(constants))
-  sums <- sum_rows(likelihood$program, values, likelihood$table, settings)
+  sums <- if (is.null(likelihood$supply)) {
+    sum_rows(likelihood$program, values, likelihood$table, settings)
+  } else {
+    sum_at <- function(k) colSums(row_scores(likelihood, values[, k], settings))
+    matrix(vapply(seq_len(ncol(values)), sum_at, numeric(count + 1)), count + 1)
+  }
   value <- sums[count + 1, ]
   value[!is.finite(.colSums(sums, count + 1, length(value)))] <- -Inf
   list(value = value, gradient = sums[seq_len(count), , drop = FALSE])
@@ -78,5 +86,14 @@ log_likelihood <- function(likelihood, theta, settings = engine_settings()) {
 
 # A matrix with the program's outputs for each row.
 row_scores <- function(likelihood, theta, settings = engine_settings()) {
-  map_rows(likelihood$program, c(theta, likelihood$constants), likelihood$table, settings)
+  table <- likelihood$table
+  if (!is.null(likelihood$supply)) {
+    theta <- stats::setNames(theta, likelihood$parameters)
+    columns <- likelihood$supply(likelihood, theta, settings)
+    if (is.null(columns)) {
+      return(matrix(NaN, row_count(likelihood), length(theta) + 1))
+    }
+    table <- c(table, columns)
+  }
+  map_rows(likelihood$program, c(theta, likelihood$constants), table, settings)
 }

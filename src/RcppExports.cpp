@@ -74,6 +74,39 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_poisson_mixture
+Rcpp::NumericMatrix cpp_poisson_mixture(const Rcpp::NumericMatrix& inputs);
+RcppExport SEXP _mcerror_cpp_poisson_mixture(SEXP inputsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type inputs(inputsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_poisson_mixture(inputs));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_spread
+Rcpp::NumericMatrix cpp_spread(const Rcpp::NumericVector& positions, const Rcpp::NumericMatrix& values, int cells);
+RcppExport SEXP _mcerror_cpp_spread(SEXP positionsSEXP, SEXP valuesSEXP, SEXP cellsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type positions(positionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type cells(cellsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_spread(positions, values, cells));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_gather
+Rcpp::NumericMatrix cpp_gather(const Rcpp::NumericVector& positions, const Rcpp::NumericMatrix& lattice);
+RcppExport SEXP _mcerror_cpp_gather(SEXP positionsSEXP, SEXP latticeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type positions(positionsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type lattice(latticeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_gather(positions, lattice));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_delta_covariance
 Rcpp::NumericMatrix cpp_delta_covariance(const Rcpp::NumericMatrix& gradient, const Rcpp::NumericMatrix& covariance);
 RcppExport SEXP _mcerror_cpp_delta_covariance(SEXP gradientSEXP, SEXP covarianceSEXP) {
@@ -125,6 +158,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_sum_rows", (DL_FUNC) &_mcerror_cpp_sum_rows, 5},
     {"_mcerror_cpp_keep_paths", (DL_FUNC) &_mcerror_cpp_keep_paths, 4},
     {"_mcerror_cpp_average_paths", (DL_FUNC) &_mcerror_cpp_average_paths, 4},
+    {"_mcerror_cpp_poisson_mixture", (DL_FUNC) &_mcerror_cpp_poisson_mixture, 1},
+    {"_mcerror_cpp_spread", (DL_FUNC) &_mcerror_cpp_spread, 3},
+    {"_mcerror_cpp_gather", (DL_FUNC) &_mcerror_cpp_gather, 2},
     {"_mcerror_cpp_delta_covariance", (DL_FUNC) &_mcerror_cpp_delta_covariance, 2},
     {"_mcerror_cpp_invert_information", (DL_FUNC) &_mcerror_cpp_invert_information, 1},
     {"_mcerror_cpp_score_variance", (DL_FUNC) &_mcerror_cpp_score_variance, 3},

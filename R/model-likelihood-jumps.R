@@ -1,0 +1,175 @@
+#' Fitting jumps and several states
+#'
+#' How [fit_model()] treats an [sde_model()] with jumps or with more than one state.
+#'
+#' @section Several states:
+#' Every state must be observed. Columns are matched to the states by name, else by `value`, else
+#' in order. A row that lacks any state counts as missing. The likelihood is exact if each state, or
+#' its logarithm, has a constant diffusion and a drift that is linear in that state alone, as
+#' correlated geometric Brownian motions do. Otherwise it is Euler's. For a state that is not
+#' observed, such as Heston's variance, estimate the parameters elsewhere and use [as_fit()].
+#'
+#' @section Jumps:
+#' A state whose drift, diffusion and jumps are all proportional to it is fitted in logarithms. A
+#' linear drift with a constant diffusion is solved over each step, and any other is held still.
+#' Every state needs a diffusion. `method = "auto"` takes the first of these that applies.
+#'
+#' * `"mixture"`: one state, and one source whose jumps are normal, as Merton's are. It sums over
+#'   the number of jumps in a step until the terms vanish. A rate or an effect that depends on the
+#'   state is held still. A jump that a linear drift wears down is given its exact mean and
+#'   variance, so `"auto"` passes on to `"fourier"` if a step undoes over a tenth of a jump.
+#' * `"fourier"`: one state, whose diffusion, rates and effects depend on neither it nor `t`. It
+#'   inverts the characteristic function, for any laws and any [levy_jumps()]. Each distinct length
+#'   of step costs an inversion, and `"auto"` allows 32 of them.
+#' * `"threshold"`: any model. A step holds a jump if it is more than `sqrt(2 log(n))` robust
+#'   standard deviations from the usual one, and the jumps that this misses are allowed for. It
+#'   takes a step to hold one large jump at most, so it needs frequent data: with `lambda * dt`
+#'   jumps in a step, their sizes come out too large by a share of about `lambda * dt / 2`.
+#'
+#' `"exact"` is the first of the first two that holds nothing still.
+#'
+#' These likelihoods grow without limit as the diffusion shrinks to fit steps of exactly 0. The
+#' estimate is the maximum in the interior, and it is an error if there is none. So is a record that
+#' shows no jumps from which to estimate their law.
+#'
+#' @section Residuals:
+#' Each step less what the drift explains, over the standard deviation of the diffusion, so that
+#' jumps stand out. Several states give a matrix with a column for each.
+#'
+#' @references Shimizu, Y. and Yoshida, N. (2006). Estimation of parameters for diffusion processes
+#'   with jumps from discrete observations. *Statistical Inference for Stochastic Processes* 9,
+#'   227-277.
+#' @examples
+#' fit_model(merton_model(), EuStockMarkets[, "DAX"])
+#'
+#' pair <- sde_model(
+#'   list(DAX ~ m1 * DAX, CAC ~ m2 * CAC),
+#'   list(DAX ~ s1 * DAX, CAC ~ s2 * CAC),
+#'   correlation = ~rho
+#' )
+#' fit_model(pair, EuStockMarkets)
+#' @name fitting_jumps
+NULL
+
+jump_methods <- c("mixture", "fourier", "threshold")
+
+max_step_lengths <- 32
+
+# The part of a likelihood that is particular to a model with jumps.
+jump_likelihood <- function(model, series, fixed, method, hints, rows) {
+  form <- remember(list("jump form", model, fixed), jump_form(model, step_graph(model, fixed)))
+  check_positive_states(model, series, form$positive, rows)
+  table <- step_table(series)
+  moves <- lapply(stats::setNames(nm = model$states), observed_moves, table, form)
+  method <- choose_jump_method(method, form, table, moves[[1]]$growth)
+  compiled <- remember(list("jumps", model, fixed, method), {
+    free <- setdiff(model$parameters, names(fixed))
+    graph <- step_graph(model, fixed)
+    compile <- switch(
+      method,
+      mixture = compile_mixture,
+      fourier = compile_fourier,
+      threshold = compile_threshold
+    )
+    parts <- compile(model, graph, free)
+    c(compile_density(node_add(parts$density, graph$log_slope), free), parts[-1])
+  })
+  table[paste("limit", model$states)] <- lapply(moves, `[[`, "limit")
+  table$excess <- do.call(pmax, lapply(moves[form$jumping], function(x) abs(x$surprise) / x$limit))
+  c(
+    compiled,
+    if (method == "threshold") classify_rows(table, compiled$varying) else list(table = table),
+    list(
+      method = method,
+      positive = form$positive,
+      hints = hints %||% jump_hints(model, series, fixed, moves, table),
+      search = search_jumps,
+      typed = any(vapply(model$jumps, function(source) is.null(source$law), NA))
+    )
+  )
+}
+
+# What the graph shows of a model, without the graph.
+jump_form <- function(model, graph) {
+  still <- model$states[vapply(diag(graph$covariance), is_number, NA, 0)]
+  if (length(still) > 0) {
+    abort_mcerror(
+      c(
+        "A model with jumps can be fitted only if it diffuses, and {.var {still}} do{?es/} not.",
+        i = "Give a diffusion, or estimate the parameters elsewhere and use {.fn as_fit}."
+      ),
+      "no_diffusion"
+    )
+  }
+  list(
+    mixture = !is.null(normal_jump(model, graph)),
+    fourier = has_levy_increments(model, graph),
+    exact = all(move_flags(graph, "exact")),
+    reverts = !is_number(graph$moves[[1]]$growth, 0),
+    logged = move_flags(graph, "logged"),
+    positive = move_flags(graph, "positive"),
+    jumping = model$states %in% unlist(lapply(model$jumps, function(source) names(source$effect))),
+    drivers = lapply(graph$moves, function(move) leaf_names(list(move$diffusion), "column"))
+  )
+}
+
+choose_jump_method <- function(method, form, table, growth) {
+  allowed <- c(mixture = form$mixture, fourier = form$fourier, threshold = TRUE)
+  if (method == "auto") {
+    quick <- form$fourier && length(unique(signif(table$step, 7))) <= max_step_lengths
+    worn <- quick && form$reverts && abs(growth) > 0.1
+    return(names(which(allowed & c(!worn, quick, TRUE)))[[1]])
+  }
+  if (method == "exact" && form$exact && form$fourier) {
+    return(if (form$mixture && !form$reverts) "mixture" else "fourier")
+  }
+  if (!method %in% names(which(allowed))) {
+    abort_mcerror(
+      c(
+        "This model with jumps has no {.val {method}} likelihood: see {.code ?fitting_jumps}.",
+        i = "Set {.arg method} to {.or {.val {c('auto', names(which(allowed)))}}}."
+      ),
+      if (method == "exact") "no_exact_likelihood" else "bad_argument"
+    )
+  }
+  method
+}
+
+# What the data alone show of a state's steps, on its scale: each one's `surprise` about a line in
+# the state whose slope is the `growth` in a step, its robust `sd`, and the `limit` beyond which it
+# holds a jump. The largest of n normal steps stays under sqrt(2 log n) standard deviations.
+observed_moves <- function(state, table, form) {
+  prefix <- if (form$logged[[state]]) "log_" else ""
+  from <- table[[paste0(prefix, "from ", state)]]
+  change <- table[[paste0(prefix, "to ", state)]] - from
+  root <- sqrt(table$step)
+  driver <- form$drivers[[state]]
+  along <- if (length(driver) > 0) table[[driver[[1]]]]
+  multiple <- sqrt(2 * log(max(length(from), 100)))
+  moved <- change != 0
+  design <- cbind(1, from - mean(from)) * table$step
+  line <- c(stats::median(change / table$step), 0)
+  for (round in 1:3) {
+    surprise <- change - drop(design %*% line)
+    sd <- root * local_spread(surprise / root, moved, along)
+    calm <- which(abs(surprise) <= multiple * sd & sd > 0)
+    if (round < 3 && length(calm) > 2) {
+      line <- qr.coef(qr(design[calm, ] / sd[calm]), change[calm] / sd[calm])
+      line[is.na(line)] <- 0
+    }
+  }
+  list(surprise = surprise, sd = sd, limit = multiple * sd, growth = line[[2]] * mean(table$step))
+}
+
+# The standard deviation that the median size of the `used` values implies, among neighbours in
+# `along` if that is given.
+local_spread <- function(values, used, along) {
+  sizes <- abs(values[used]) / stats::qnorm(0.75)
+  if (length(sizes) < 100 || length(unique(along[used])) < 2) {
+    return(rep(stats::median(sizes), length(values)))
+  }
+  ranks <- order(along[used])
+  window <- 2 * ceiling(length(sizes)^(2 / 3) / 2) + 1
+  smooth <- stats::runmed(sizes[ranks], window, endrule = "constant")
+  stats::approx(along[used][ranks], smooth, along, rule = 2, ties = list("ordered", mean))$y
+}

@@ -90,7 +90,7 @@ climb <- function(likelihood, theta, settings) {
 # Adds to the point that it reaches whether the gradient there is `level`.
 bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
   # A smaller gradient promises a gain that rounding would hide.
-  negligible <- 1e-15 * (abs(start$value) + row_count(likelihood))
+  negligible <- (likelihood$rounding %||% 1e-15) * (abs(start$value) + row_count(likelihood))
   origin <- start$theta
   place <- numeric(ncol(basis))
   best <- point <- c(start, list(slope = crossprod(basis, start$gradient)))

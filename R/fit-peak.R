@@ -162,7 +162,7 @@ report_peak <- function(peak) {
            model, more data or another {.arg start}."
       ),
       no_jumps = c(
-        "The record shows no jumps, so their rate and law cannot be estimated.",
+        "The record shows no jumps, or too few of some source, to estimate their law.",
         i = "Fit the model without {.arg jumps}, or give their parameters in {.arg fixed}."
       ),
       not_levy = c(

@@ -46,6 +46,7 @@ compile_fourier <- function(model, graph, parameters) {
       parameters
     ),
     sources = sources,
+    rounding = 1e-13,
     supply = supply_fourier
   )
 }

@@ -23,8 +23,9 @@
 #'   of step costs an inversion, and `"auto"` allows 32 of them.
 #' * `"threshold"`: any model. A step holds a jump if it is more than `sqrt(2 log(n))` robust
 #'   standard deviations from the usual one, and the jumps that this misses are allowed for. It
-#'   takes a step to hold one large jump at most, so it needs frequent data: with `lambda * dt`
-#'   jumps in a step, their sizes come out too large by a share of about `lambda * dt / 2`.
+#'   needs frequent data: few steps should hold a jump, and most jumps should stand out from the
+#'   diffusion. Daily stock returns do not meet this. Its `logLik()` is an approximation, to be
+#'   compared only with that of another fit by this method.
 #'
 #' `"exact"` is the first of the first two that holds nothing still.
 #'
@@ -84,10 +85,13 @@ jump_likelihood <- function(model, series, fixed, method, hints, rows) {
       positive = form$positive,
       hints = hints %||% jump_hints(model, series, fixed, moves, table),
       search = search_jumps,
+      mark_parameters = intersect(compiled$parameters, unlist(lapply(model$jumps, mark_names))),
       typed = any(vapply(model$jumps, function(source) is.null(source$law), NA))
     )
   )
 }
+
+mark_names <- function(source) jump_names(source[names(source) != "rate"])
 
 # What the graph shows of a model, without the graph.
 jump_form <- function(model, graph) {

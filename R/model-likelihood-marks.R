@@ -121,14 +121,15 @@ max_marks <- 2^18
 # the table's `rows`, a panel spans at most `grain` of any state's move, as far out as `reach`.
 # Both are matrices of rows by states.
 mark_nodes <- function(rule, theta, rows, grain, reach, settings) {
-  centre <- map_rows(rule$centre, theta, list(), settings)[[1]]
+  # Rounded, so that the nodes stand still as the optimiser closes in.
+  centre <- signif(map_rows(rule$centre, theta, list(), settings)[[1]], 4)
   if (rule$discrete) {
     last <- 2^ceiling(log2(64 + 32 * centre))
     return(if (isTRUE(last < max_marks)) list(mark = 0:last + 0, width = rep(1, last + 1)))
   }
   anchors <- c(centre, rule$range)
   anchors <- anchors[is.finite(anchors) & anchors != 0]
-  near <- 1 + c(0, 3^(-12:0), -3^(-12:0))
+  near <- 1 + c(0, 3^(-10:0), -3^(-10:0))
   breaks <- c(-panel_ladder, 0, panel_ladder, outer(near, anchors))
   breaks <- unique(sort.int(breaks[breaks >= rule$range[[1]] & breaks <= rule$range[[2]]]))
   count <- length(breaks)
@@ -137,8 +138,14 @@ mark_nodes <- function(rule, theta, rows, grain, reach, settings) {
   moves <- map_rows(rule$moves, theta, table, settings)
   moves <- pmax(pmin(moves, 3 * reach[row, ]), -3 * reach[row, ])
   inside <- matrix(abs(moves) < reach[row, ], count)
-  spans <- diff(matrix(moves / grain[row, ], count))
-  spans <- abs(spans) * (inside[-1, , drop = FALSE] | inside[-count, , drop = FALSE])
+  moves <- matrix(moves / grain[row, ], count)
+  # A law has little to add from marks so near 0 that they move nothing.
+  idle <- !rule$typed & breaks != 0 & abs(breaks) < 1e-3 * abs(centre) & rowSums(abs(moves)) < 1e-3
+  kept <- which(!idle %in% TRUE | !is.finite(centre))
+  breaks <- breaks[kept]
+  count <- length(kept)
+  inside <- inside[kept[-1], , drop = FALSE] | inside[kept[-count], , drop = FALSE]
+  spans <- abs(diff(moves[kept, , drop = FALSE])) * inside
   spans[is.na(spans)] <- 0
   pieces <- pmax(ceiling(spans[cbind(seq_len(count - 1), max.col(spans, "first"))]), 1)
   if (sum(pieces) * length(panel_rule$nodes) > max_marks) {

@@ -68,32 +68,38 @@ mark_goals <- function(source, sample, rate, values) {
 # As maximise(). A start with a diffusion as large as the calm steps leads to the interior maximum,
 # not to the spike at a diffusion of 0.
 search_jumps <- function(likelihood, start, settings) {
-  best <- NULL
+  first <- NULL
   for (k in 1:4) {
     theta <- trial_start(likelihood, k)
     middle <- (likelihood$lower + likelihood$upper) / 2
     theta[is.finite(middle)] <- middle[is.finite(middle)]
     given <- if (k == 1) names(start)
     theta <- nudge_coordinates(likelihood, replace(theta, given, start[given]), given, settings)
-    peak <- finish(likelihood, theta, settings)
-    if (is.null(peak$fault)) {
+    peak <- judge_jumps(likelihood, finish(likelihood, theta, settings))
+    if (is.null(peak$fault) || peak$fault$kind %in% c("no_jumps", "not_identified")) {
       return(peak)
     }
-    if (is.null(best) || best$value == -Inf) {
-      best <- peak
+    if (is.null(first) || first$value == -Inf) {
+      first <- peak
     }
-    if (best$value > -Inf && (best$fault$kind == "not_identified" || shows_no_jumps(likelihood))) break
   }
-  if (best$value > -Inf && shows_no_jumps(likelihood)) {
-    best$fault$kind <- "no_jumps"
-  } else if (best$value == -Inf && likelihood$typed) {
-    best$fault$kind <- "not_levy"
-  }
-  best
+  first
 }
 
-# One step may pass the threshold by chance.
-shows_no_jumps <- function(likelihood) sum(likelihood$table$excess > 1) <= 1
+# Names the faults that are particular to jumps. Without jumps to hold them, the parameters of their
+# law go to a bound or run away, towards countless tiny jumps that mimic the diffusion.
+judge_jumps <- function(likelihood, peak) {
+  fault <- function(kind) c(peak[c("theta", "value")], list(fault = list(kind = kind)))
+  if (peak$value == -Inf) {
+    return(if (likelihood$typed) fault("not_levy") else peak)
+  }
+  marks <- likelihood$mark_parameters
+  failed <- !is.null(peak$fault) || any(peak$on_bound %in% marks)
+  # One step may pass the threshold by chance.
+  calm <- failed && length(marks) > 0 && sum(likelihood$table$excess > 1) <= 1
+  tiny <- is.null(peak$fault) && any(decades(likelihood, peak$theta)[marks] > 4)
+  if (calm || tiny) fault("no_jumps") else peak
+}
 
 # Tries each parameter but those `kept` with the other sign, and a few times smaller and larger.
 nudge_coordinates <- function(likelihood, theta, kept, settings) {

@@ -1,85 +1,97 @@
 # The threshold estimator of Shimizu and Yoshida (2006). A step beyond the threshold holds a jump,
 # blurred by the diffusion. The rest are normal, with the mean and variance of the jumps that the
-# threshold misses added in, and the intensity counts only those that it catches.
+# threshold misses added in, and the intensity counts only those that it catches. A step may also
+# pass the threshold with no jump, or with several, whose sum is taken as normal.
 
 # The integrals over the marks are computed in at most this many classes of like rows.
 max_classes <- 32
 
+# A jump of more thresholds than this is left out of the moments, which may not exist.
+max_excess <- 1e3
+
 compile_threshold <- function(model, graph, parameters) {
-  states <- model$states
-  limits <- lapply(states, state_column, kind = "limit")
+  limits <- lapply(model$states, state_column, kind = "limit")
   sds <- lapply(diag(graph$covariance), function(variance) node(sqrt(variance)))
-  sources <- lapply(model$jumps, source_graph, graph)
-  deviations <- graph$deviations
-  covariance <- graph$covariance
-  caught <- 0
-  for (k in seq_along(sources)) {
-    count <- node_mul(sources[[k]]$rate, graph$step)
-    total <- function(name) node_mul(count, supplied(paste(name, k), parameters))
-    caught <- node_add(caught, total("caught"))
-    for (i in which(states %in% names(model$jumps[[k]]$effect))) {
-      deviations[[i]] <- node(deviations[[i]] - limits[[i]] * total(paste("mean", i)))
-      covariance[[i, i]] <- node(covariance[[i, i]] + limits[[i]]^2 * total(paste("square", i)))
+  sources <- lapply(model$jumps, function(source) {
+    one <- source_graph(source, graph)
+    one$sizes <- Map(function(size, move) node(size * exprel(move$growth)), one$moves, graph$moves)
+    c(one, list(integrands = threshold_integrands(one, limits, sds, graph)))
+  })
+  # An integral over the marks, summed over the sources and the step.
+  total <- function(...) {
+    name <- paste(...)
+    having <- which(vapply(sources, function(one) name %in% names(one$integrands), NA))
+    integrals <- lapply(paste(name, having, recycle0 = TRUE), supplied, parameters)
+    node_mul(graph$step, sum_of_products(lapply(sources[having], `[[`, "rate"), integrals))
+  }
+  caught <- total("caught")
+  calm <- twice <- graph[c("deviations", "covariance")]
+  mean_of <- function(i) node(limits[[i]] * total("caught", i) / pmax(caught, 1e-100))
+  for (i in seq_along(limits)) {
+    calm$deviations[[i]] <- node(calm$deviations[[i]] - limits[[i]] * total("missed", i))
+    twice$deviations[[i]] <- node(calm$deviations[[i]] - 2 * mean_of(i))
+    for (j in seq_len(i)) {
+      product <- function(kind) node(limits[[i]] * limits[[j]] * total(kind, i, j))
+      calm$covariance[[i, j]] <- node(calm$covariance[[i, j]] + product("missed"))
+      spread <- node(product("caught") / pmax(caught, 1e-100) - mean_of(i) * mean_of(j))
+      twice$covariance[[i, j]] <- node(calm$covariance[[i, j]] + 2 * spread)
     }
   }
-  calm <- joint_normal(deviations, covariance)
-  jumped <- node(log(supplied("jumped", parameters) * exprel(-caught)))
-  either <- node(pmax(calm - caught, jumped) + log1p(exp(-abs(calm - caught - jumped))))
-  reached <- leaf("column", paste("jumped", length(parameters) + 1))
-  compiled <- Map(
-    function(one, source) {
-      sizes <- Map(function(size, move) node(size * exprel(move$growth)), one$moves, graph$moves)
-      moved <- which(states %in% names(source$effect))
-      integrands <- missed_jumps(one, sizes, moved, limits, sds, graph)
-      blurred <- joint_normal(Map(node_sub, deviations, sizes), covariance)
+  none <- do.call(joint_normal, calm)
+  once <- node(log(pmax(supplied("jumped", parameters), 1e-150)))
+  more <- node(log(pmax(expm1(caught) - caught, 1e-100)) + do.call(joint_normal, twice))
+  any_number <- log_add(none, log_add(once, more))
+  varying <- c(unlist(lapply(sources, `[[`, "moves")), graph$covariance)
+  list(
+    density = node(if_less(1, leaf("column", "excess"), any_number, none) - caught),
+    deviations = compile_rows(c(calm$deviations, sds)),
+    sds = compile_rows(sds),
+    varying = setdiff(leaf_names(varying, "column"), "mark"),
+    sources = lapply(sources, function(one) {
+      blurred <- joint_normal(Map(node_sub, calm$deviations, one$sizes), calm$covariance)
       landing <- node(one$rate * graph$step * one$weight * exp(blurred))
       list(
         rule = one$rule,
         weight = compile_rows(list(one$weight)),
-        integrands = compile_duals(integrands, parameters),
+        integrands = compile_duals(one$integrands, parameters),
         landing = compile_duals(list(landing = landing), parameters)
       )
-    },
-    sources,
-    model$jumps
-  )
-  varying <- c(unlist(lapply(sources, `[[`, "moves")), graph$covariance)
-  list(
-    density = if_less(0, reached, either, node(calm - caught)),
-    deviations = compile_rows(c(deviations, sds)),
-    sds = compile_rows(sds),
-    varying = setdiff(leaf_names(varying, "column"), "mark"),
-    sources = compiled,
+    }),
+    rounding = 1e-13,
     supply = supply_threshold
   )
 }
 
-# At each mark: its weight if it is `caught`, and for each state that is `moved` the mean and square
-# of what is missed, in units of the threshold. The mean is net of compensation.
-missed_jumps <- function(source, sizes, moved, limits, sds, graph) {
+log_add <- function(a, b) node(pmax(a, b) + log1p(exp(pmin(a, b) - pmax(a, b))))
+
+# At each mark: the weight that is "caught", and the first and second moments of the states' moves
+# when caught and when "missed", in units of the thresholds. The missed mean is net of compensation.
+threshold_integrands <- function(source, limits, sds, graph) {
+  moved <- which(!vapply(source$sizes, is_number, NA, 0))
+  sizes <- Map(function(size, limit) node(size / limit), source$sizes, limits)
   missed <- 1
-  calm <- 1
+  largest <- 0
   for (i in moved) {
-    within <- function(size) {
-      node(pnorm((limits[[i]] - abs(size)) / sds[[i]]) - pnorm((-limits[[i]] - abs(size)) / sds[[i]]))
-    }
-    missed <- node_mul(missed, within(sizes[[i]]))
-    calm <- node_mul(calm, within(0))
+    sharpness <- node(limits[[i]] / sds[[i]])
+    within <- function(size) node(pnorm((1 - size) * sharpness) - pnorm((-1 - size) * sharpness))
+    # Relative to a step with no jump, so that infinitely many tiny jumps are all missed.
+    missed <- node(missed * within(abs(sizes[[i]])) / within(0))
+    largest <- node(pmax(largest, abs(sizes[[i]])))
   }
-  # Relative to a step with no jump, so that infinitely many tiny jumps are all missed.
-  missed <- node(missed / calm)
-  largest <- Reduce(
-    function(a, i) node(pmax(a, abs(sizes[[i]]) / limits[[i]])),
-    moved,
-    0
-  )
-  missed <- if_less(largest, 1e-4, 1, if_less(largest, 1e3, missed, 0))
-  integrands <- list(caught = node(source$weight * (1 - missed)))
-  for (i in moved) {
-    size <- if_less(0, missed, node(sizes[[i]] / limits[[i]]), 0)
-    owed <- node(source$owed[[i]] * exprel(graph$moves[[i]]$growth) / limits[[i]])
-    integrands[[paste("mean", i)]] <- node(source$weight * (missed * size - owed))
-    integrands[[paste("square", i)]] <- node(source$weight * missed * size^2)
+  missed <- if_less(largest, 1e-4, 1, if_less(largest, max_excess, missed, 0))
+  sizes <- lapply(sizes, function(size) if_less(largest, max_excess, size, 0))
+  weights <- node(list(missed = source$weight * missed, caught = source$weight * (1 - missed)))
+  integrands <- weights["caught"]
+  for (kind in names(weights)) {
+    for (i in moved) {
+      owed <- if (kind == "missed") source$owed[[i]] else 0
+      integrands[[paste(kind, i)]] <- node(
+        weights[[kind]] * sizes[[i]] - source$weight * owed * exprel(graph$moves[[i]]$growth) / limits[[i]]
+      )
+      for (j in moved[moved <= i]) {
+        integrands[[paste(kind, i, j)]] <- node(weights[[kind]] * sizes[[i]] * sizes[[j]])
+      }
+    }
   }
   integrands
 }

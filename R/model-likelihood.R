@@ -13,6 +13,7 @@
 # method      "exact", "euler", or one of `jump_methods`
 # supply      optional: (likelihood, theta, settings) gives further columns, which depend on the
 #             parameters, or NULL where there is no likelihood
+# rounding    optional: the relative error of the log-likelihood, if it is more than a double's
 # search      optional: takes the place of the search for starting values in maximise()
 
 # What a kind of model provides for fitting. `read` gives the fields of a fit that hold its data.

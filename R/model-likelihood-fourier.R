@@ -17,7 +17,7 @@ has_levy_increments <- function(model, graph) {
 }
 
 # The column `age` is the share of the step that is left after a jump. Moves under `tiny` may be
-# infinitely many, and count through their mean and variance alone.
+# infinitely many, and count through their first three moments alone.
 compile_fourier <- function(model, graph, parameters) {
   move <- graph$moves[[1]]
   tiny <- leaf("column", "tiny")
@@ -32,7 +32,8 @@ compile_fourier <- function(model, graph, parameters) {
         count = count,
         size = size,
         shift = count * if_less(abs(size), tiny, size - owed, -owed),
-        variance = if_less(abs(size), tiny, count * size^2, 0)
+        variance = if_less(abs(size), tiny, count * size^2, 0),
+        skew = if_less(abs(size), tiny, count * size^3, 0)
       )
     })
     list(rule = one$rule, parts = compile_duals(parts, parameters))
@@ -72,10 +73,10 @@ supply_fourier <- function(likelihood, theta, settings) {
   c(list(slope = found[, 1]), dual_columns(found[, -1, drop = FALSE], "density"))
 }
 
-# The law of one step's noise: duals of the normal part's `shift` and `variance`, of the `count` and
-# `size` of the jumps that matter within `reach` of the shift, and of the `total` count. NULL where
-# the parameters give no law, or one too sharp for the lattice. The `cell` changes in leaps, so
-# that between them the gradient is that of the very function computed.
+# The law of one step's noise, as duals: the `shift`, `variance` and `skew` of its small part, the
+# `count` and `size` of the jumps that matter within `reach`, and the `total` count. NULL where the
+# parameters give no law, or one too sharp for the lattice. The `cell` changes in leaps, so that
+# between them the gradient is that of the very function computed.
 increment_law <- function(likelihood, theta, row, farthest, settings) {
   diffusion <- map_duals(likelihood$diffusion, theta, row, settings)
   variance <- dual_value(diffusion$variance)
@@ -85,7 +86,9 @@ increment_law <- function(likelihood, theta, row, farthest, settings) {
     return(NULL)
   }
   growth <- abs(dual_value(diffusion$growth))
-  ages <- legendre_rule(if (growth == 0) 1 else min(2 + ceiling(growth * (4 + reach / cell / 16)), 16))
+  ages <- legendre_rule(
+    if (growth == 0) 1 else min(2 + ceiling(growth * (4 + reach / cell / 16)), 16)
+  )
   grain <- matrix(min(12 * cell, reach / 8))
   parts <- lapply(likelihood$sources, function(source) {
     nodes <- mark_nodes(source$rule, theta, row, grain, matrix(2 * reach), settings)
@@ -104,6 +107,7 @@ increment_law <- function(likelihood, theta, row, farthest, settings) {
   law <- list(
     shift = shift,
     variance = diffusion$variance[1, ] + colSums(joined("variance")),
+    skew = colSums(joined("skew")),
     count = count[kept, , drop = FALSE],
     size = size[kept, , drop = FALSE],
     total = colSums(count[extent >= cell / 16, , drop = FALSE])
@@ -127,7 +131,9 @@ aged_jumps <- function(source, theta, nodes, ages, constants, settings) {
   parts <- lapply(parts, function(dual) dual[used, , drop = FALSE])
   counts <- dual_value(parts$count)
   sizes <- dual_value(parts$size) / constants$tiny
-  if (if (source$rule$typed) is_levy_measure(table$mark[used], counts, sizes) else all(counts >= 0)) {
+  if (
+    if (source$rule$typed) is_levy_measure(table$mark[used], counts, sizes) else all(counts >= 0)
+  ) {
     parts
   }
 }
@@ -189,7 +195,7 @@ tilted_density <- function(law, y, tilt) {
   }
   exponent <- transform(law$count * boost) +
     s * transform(cbind(law$size[, -last, drop = FALSE], numeric(length(size))) * count) +
-    cbind(s, s^2 / 2, -1) %*% rbind(law$shift, law$variance, law$total)
+    cbind(s, s^2 / 2, s^3 / 6, -1) %*% rbind(law$shift, law$variance, law$skew, law$total)
   height <- Re(exponent[1, last])
   terms <- exp(exponent[, last] - height) / blur * ifelse(angle == 0, 1, 2) / (cells * law$cell)
   spectrum <- matrix(0i, cells, last + 1)

@@ -22,7 +22,11 @@ diffusion_goals <- function(model, series, fixed) {
   states <- stats::setNames(seq_along(model$states), model$states)
   samples <- lapply(states, function(k) places(values[, k]))
   root <- sqrt(series$time[rows + 1] - series$time[rows])
-  noise <- vapply(states, function(k) typical_size((values[rows + 1, k] - values[rows, k]) / root), 0)
+  noise <- vapply(
+    states,
+    function(k) typical_size((values[rows + 1, k] - values[rows, k]) / root),
+    0
+  )
   # A drift of this size would hold the state within the spread that it shows.
   pull <- noise^2 / vapply(samples, function(x) typical_size(x - x[[5]]), 0)
   sde <- sde_graph(model, parameter_values(model, fixed), leaf("column", "(time)"))

@@ -37,7 +37,10 @@ sde_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NU
   check_estimable(model, free)
   if (!has_jumps(model) && method %in% jump_methods) {
     abort_mcerror(
-      c("The {.val {method}} likelihood is for jumps, and the model has none.", i = "Use {.code method = \"auto\"}."),
+      c(
+        "The {.val {method}} likelihood is for jumps, and the model has none.",
+        i = "Use {.code method = \"auto\"}."
+      ),
       "bad_argument"
     )
   }

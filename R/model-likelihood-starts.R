@@ -12,18 +12,25 @@ jump_hints <- function(model, series, fixed, moves, table) {
     goals <- diffusion_goals(model, series, fixed)
     graph <- step_graph(model, fixed)
     goals$samples[paste("from", model$states)] <- goals$samples[model$states]
-    settle <- function(goals, names) balance(goals$roots, goals$sizes, names, goals$samples, goals$in_cycle)
+    settle <- function(goals, names) {
+      balance(goals$roots, goals$sizes, names, goals$samples, goals$in_cycle)
+    }
     aim <- function(root, size) {
       if (!is_known(root) && isTRUE(size > 0)) {
         goals$roots <<- c(goals$roots, list(root))
         goals$sizes <<- c(goals$sizes, size)
       }
     }
-    jumps <- lapply(model$jumps, function(source) moves[[names(source$effect)[[1]]]]$surprise[large])
+    jumps <- lapply(model$jumps, function(source) {
+      moves[[names(source$effect)[[1]]]]$surprise[large]
+    })
     for (k in seq_along(marks)) {
       source <- model$jumps[[k]]
       z <- leaf("parameter", marks[[k]])
-      aim(source_effects(source, graph, z)$moves[[names(source$effect)[[1]]]], typical_size(jumps[[k]]))
+      aim(
+        source_effects(source, graph, z)$moves[[names(source$effect)[[1]]]],
+        typical_size(jumps[[k]])
+      )
       aim(parse_expr(source$rate %||% 1, graph$values), rate)
       aim(z, known_mark_size(source$law, graph$values))
     }

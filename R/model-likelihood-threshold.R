@@ -69,31 +69,57 @@ log_add <- function(a, b) node(pmax(a, b) + log1p(exp(pmin(a, b) - pmax(a, b))))
 threshold_integrands <- function(source, limits, sds, graph) {
   moved <- which(!vapply(source$sizes, is_number, NA, 0))
   sizes <- Map(function(size, limit) node(size / limit), source$sizes, limits)
-  missed <- 1
-  largest <- 0
-  for (i in moved) {
-    sharpness <- node(limits[[i]] / sds[[i]])
-    within <- function(size) node(pnorm((1 - size) * sharpness) - pnorm((-1 - size) * sharpness))
-    # Relative to a step with no jump, so that infinitely many tiny jumps are all missed.
-    missed <- node(missed * within(abs(sizes[[i]])) / within(0))
-    largest <- node(pmax(largest, abs(sizes[[i]])))
-  }
-  missed <- if_less(largest, 1e-4, 1, if_less(largest, max_excess, missed, 0))
+  largest <- Reduce(function(a, size) node(pmax(a, abs(size))), sizes, 0)
   sizes <- lapply(sizes, function(size) if_less(largest, max_excess, size, 0))
+  moments <- list(caught = lapply(sizes, function(size) list(mean = size, square = node(size^2))))
+  moments$missed <- moments$caught
+  missed <- 1
+  for (i in moved) {
+    moments$missed[[i]] <- missed_jump(sizes[[i]], node(sds[[i]] / limits[[i]]))
+    missed <- node_mul(missed, moments$missed[[i]]$chance)
+  }
+  missed <- if_less(largest, max_excess, missed, 0)
   weights <- node(list(missed = source$weight * missed, caught = source$weight * (1 - missed)))
   integrands <- weights["caught"]
   for (kind in names(weights)) {
+    of <- moments[[kind]]
     for (i in moved) {
       owed <- if (kind == "missed") source$owed[[i]] else 0
-      integrands[[paste(kind, i)]] <- node(
-        weights[[kind]] * sizes[[i]] - source$weight * owed * exprel(graph$moves[[i]]$growth) / limits[[i]]
-      )
+      owed <- node(source$weight * owed * exprel(graph$moves[[i]]$growth) / limits[[i]])
+      integrands[[paste(kind, i)]] <- node(weights[[kind]] * of[[i]]$mean - owed)
       for (j in moved[moved <= i]) {
-        integrands[[paste(kind, i, j)]] <- node(weights[[kind]] * sizes[[i]] * sizes[[j]])
+        product <- if (i == j) of[[i]]$square else node_mul(of[[i]]$mean, of[[j]]$mean)
+        integrands[[paste(kind, i, j)]] <- node_mul(weights[[kind]], product)
       }
     }
   }
   integrands
+}
+
+# The `chance` that a jump plus normal noise stays between -1 and 1, and what it then adds to the
+# step's `mean` and `square`. Near the threshold that is less than its own, because the noise must
+# have gone against it. All are relative to a step with no jump, so tiny jumps are always missed.
+missed_jump <- function(size, sd) {
+  truncated <- function(centre) {
+    node({
+      low <- (-1 - centre) / sd
+      high <- (1 - centre) / sd
+      chance <- pmax(pnorm(high) - pnorm(low), 1e-100)
+      list(
+        chance = chance,
+        mean = centre + sd * (dnorm(low) - dnorm(high)) / chance,
+        square = centre^2 + sd * ((centre - 1) * dnorm(low) - (centre + 1) * dnorm(high)) / chance
+      )
+    })
+  }
+  extent <- node(abs(size))
+  jump <- truncated(extent)
+  none <- truncated(0)
+  node(list(
+    chance = if_less(extent, 1e-4, 1, jump$chance / none$chance),
+    mean = if_less(extent, 1e-4, size, if_less(size, 0, -jump$mean, jump$mean)),
+    square = if_less(extent, 1e-4, size^2, jump$square - none$square)
+  ))
 }
 
 # Adds to the table each row's `class`, and gives the table of the classes' middle rows.
@@ -125,7 +151,9 @@ supply_threshold <- function(likelihood, theta, settings) {
   for (k in seq_along(likelihood$sources)) {
     source <- likelihood$sources[[k]]
     nodes <- mark_nodes(source$rule, theta, classes, grain, reach, settings)
-    marks[k] <- list(if (!is.null(nodes)) class_marks(source, theta, nodes, classes, limits, settings))
+    marks[k] <- list(
+      if (!is.null(nodes)) class_marks(source, theta, nodes, classes, limits, settings)
+    )
     if (is.null(marks[[k]])) {
       return(NULL)
     }
@@ -139,7 +167,8 @@ supply_threshold <- function(likelihood, theta, settings) {
   jumped <- matrix(0, length(table$step), length(theta) + 1)
   if (length(beyond) > 0) {
     for (k in seq_along(marks)) {
-      jumped[beyond, ] <- jumped[beyond, ] + landings(likelihood, k, marks[[k]], theta, rows, settings)
+      jumped[beyond, ] <- jumped[beyond, ] +
+        landings(likelihood, k, marks[[k]], theta, rows, settings)
     }
   }
   c(columns, dual_columns(jumped, "jumped"))
@@ -158,14 +187,18 @@ class_marks <- function(source, theta, nodes, classes, limits, settings) {
   }
   sizes <- map_rows(source$rule$moves, theta, pairs, settings)
   largest <- rowSums(abs(sizes) / limits[class, ])
-  if (source$rule$typed && !is_levy_measure(pairs$mark, rep(weights[used], each = count), largest)) {
+  if (
+    source$rule$typed && !is_levy_measure(pairs$mark, rep(weights[used], each = count), largest)
+  ) {
     return(NULL)
   }
   large <- which(colSums(matrix(largest > 0.1, count), na.rm = TRUE) > 0)
   list(
     totals = lapply(map_duals(source$integrands, theta, pairs, settings), rowsum, class),
     nodes = table_rows(nodes, used[large]),
-    sizes = lapply(seq_len(ncol(sizes)), function(i) matrix(sizes[, i], count)[, large, drop = FALSE])
+    sizes = lapply(seq_len(ncol(sizes)), function(i) {
+      matrix(sizes[, i], count)[, large, drop = FALSE]
+    })
   )
 }
 

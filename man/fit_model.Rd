@@ -32,7 +32,7 @@ for all of them, they select the maximum that lies nearest.}
 \item{fixed}{A named numeric vector, or \code{NULL}: parameters that are constants, not estimated.}
 
 \item{method}{A string: \code{"exact"}, \code{"euler"}, or \code{"auto"} for the exact likelihood if there is
-one.}
+one. With jumps also \code{"mixture"}, \code{"fourier"} or \code{"threshold"}: see \link{fitting_jumps}.}
 }
 \value{
 A fit, for \code{\link[=mc_error]{mc_error()}} and the methods in \link{mcerror_fit}.

@@ -22,6 +22,24 @@ euler_loglik <- function(model, theta, x, time) {
   sum(stats::dnorm(diff(x), at(model$drift$x) * steps, sd, log = TRUE))
 }
 
+# Each estimate lies within `limit` of its standard errors from the truth.
+expect_recovers <- function(fit, truth, limit = 3.5) {
+  errors <- (coef(fit) - truth[names(coef(fit))]) / standard_errors(fit)
+  testthat::expect_lt(max(abs(errors)), limit)
+}
+
+# The likelihood has the value of the function `direct`, and its gradient by central differences,
+# which keep about six digits.
+expect_matches <- function(likelihood, theta, direct, tolerance) {
+  found <- log_likelihood(likelihood, theta)
+  slope <- function(k) {
+    step <- replace(0 * theta, k, 1e-4 * theta[[k]])
+    (direct(theta + step) - direct(theta - step)) / (2 * step[[k]])
+  }
+  expect_close(found$value, direct(theta), tolerance)
+  expect_close(found$gradient, vapply(seq_along(theta), slope, 0), 1e-5)
+}
+
 # Each element is compared on its own scale.
 expect_close <- function(actual, expected, tolerance) {
   testthat::expect_lt(max(abs(as.numeric(actual) / as.numeric(expected) - 1)), tolerance)

@@ -21,9 +21,3 @@ shocked_path <- function(n = 2000, dt = 0.02, seed = 1) {
 likelihood_for <- function(model, x, dt, method = "auto") {
   sde_likelihood(model, read_series(x, model$states, NULL, NULL, dt)$series, numeric(), method)
 }
-
-# Each estimate lies within `limit` of its standard errors from the truth.
-expect_recovers <- function(fit, truth, limit = 3.5) {
-  errors <- (coef(fit) - truth[names(coef(fit))]) / standard_errors(fit)
-  testthat::expect_lt(max(abs(errors)), limit)
-}

@@ -1,0 +1,45 @@
+test_that("a record with no jumps is an error, unless only their rate is asked for", {
+  x <- exp(jump_path(1500, 1 / 250, 0, 0, 0.16, 0, rnorm))
+  expect_error(fit_model(merton_model(), x, dt = 1 / 250), class = "mcerror_no_jumps")
+  expect_warning(
+    fit <- fit_model(merton_model(), x, dt = 1 / 250, fixed = c(meanlog = -0.2, sdlog = 0.02)),
+    class = "mcerror_on_bound"
+  )
+  expect_close(coef(fit)[c("mu", "sigma")], coef(fit_model(gbm_model(), x, dt = 1 / 250)), 1e-5)
+})
+
+test_that("many returns of 0 do not draw the volatility to 0", {
+  returns <- diff(jump_path(2000, 1, 0, 0, 0.01, 0.03, function(n) rnorm(n, 0, 0.04)))
+  returns[seq(1, 2000, by = 6)] <- 0
+  fit <- fit_model(merton_model(), exp(cumsum(returns)), dt = 1)
+  expect_gt(coef(fit)[["sigma"]], 0.007)
+})
+
+test_that("what is not a Levy density is refused", {
+  fit <- function(density, support = c(0, Inf)) {
+    fit_model(sde_model(~mu, ~sigma, levy_jumps(density, support)), shocked_path(300), dt = 0.02)
+  }
+  expect_error(fit(~ a * exp(-z) / z^3), class = "mcerror_not_levy")
+  expect_error(fit(~ a / (1 + z)), class = "mcerror_not_levy")
+  expect_error(fit(~ a * exp(-abs(z)) / z, c(-Inf, Inf)), class = "mcerror_not_levy")
+})
+
+test_that("a method or data that do not suit the model are refused", {
+  expect_error(fit_model(kou_model(), dax, method = "mixture"), class = "mcerror_bad_argument")
+  expect_error(fit_model(kou_model(), dax, method = "euler"), class = "mcerror_bad_argument")
+  expect_error(fit_model(gbm_model(), dax, method = "threshold"), class = "mcerror_bad_argument")
+  expect_error(fit_model(merton_model(), dax - 2000), class = "mcerror_not_positive")
+  jumps <- compound_poisson(~l, "exp")
+  expect_error(fit_model(sde_model(~m, ~0, jumps), dax), class = "mcerror_no_diffusion")
+  expect_error(
+    fit_model(sde_model(~m, ~ s * sqrt(x), jumps), dax, method = "exact"),
+    class = "mcerror_no_exact_likelihood"
+  )
+})
+
+test_that("residuals are in standard deviations of the diffusion", {
+  fit <- fit_model(merton_model(), dax)
+  p <- as.list(coef(fit))
+  expected <- (diff(log(c(dax))) - (p$mu - p$sigma^2 / 2) / 260) / (p$sigma / sqrt(260))
+  expect_equal(residuals(fit), expected)
+})

@@ -62,7 +62,7 @@
 #'   for all of them, they select the maximum that lies nearest.
 #' @param fixed A named numeric vector, or `NULL`: parameters that are constants, not estimated.
 #' @param method A string: `"exact"`, `"euler"`, or `"auto"` for the exact likelihood if there is
-#'   one.
+#'   one. With jumps also `"mixture"`, `"fourier"` or `"threshold"`: see [fitting_jumps].
 #' @param truncation A number, or `NULL`: the threshold below which nothing was recorded. For an
 #'   [iid_model()], also a numeric vector or a column's name, with a threshold for each row.
 #' @param censored A logical or 0/1 vector, a string that names such a column, or `NULL`: which
@@ -102,7 +102,7 @@ fit_model <- function(
   exposure = NULL
 ) {
   check_model(model)
-  check_choice(method, c("auto", "exact", "euler"))
+  check_choice(method, c("auto", "exact", "euler", jump_methods))
   fixed <- as_named_numbers(fixed, model$parameters)
   start <- as_named_numbers(start, model$parameters)
   kind <- model_kind(model)

@@ -10,7 +10,11 @@
 # hints       `scales`, each parameter's likely size, and `landmarks`, a list of sorted likely
 #             values for those that mark a place among the data, and perhaps a `start` for some
 # dependent   whether the rows are a series, as opposed to independent
-# method      "exact" or "euler"
+# method      "exact", "euler", or one of `jump_methods`
+# supply      optional: (likelihood, theta, settings) gives further columns, which depend on the
+#             parameters, or NULL where there is no likelihood
+# rounding    optional: the relative error of the log-likelihood, if it is more than a double's
+# search      optional: takes the place of the search for starting values in maximise()
 # solver      if the maximum is not found by climbing, the function(likelihood, settings) for it
 #
 # A product of likelihoods that share no parameter has them as `parts`, in place of a program and
@@ -113,7 +117,12 @@ log_likelihood <- function(likelihood, theta, settings = engine_settings()) {
   values <- matrix(c(numeric(count), constants), count + length(constants), NCOL(theta))
   values[seq_len(count), ] <- theta
   rownames(values) <- c(likelihood$parameters, names(constants))
-  sums <- sum_rows(likelihood$program, values, likelihood$table, settings)
+  sums <- if (is.null(likelihood$supply)) {
+    sum_rows(likelihood$program, values, likelihood$table, settings)
+  } else {
+    sum_at <- function(k) colSums(row_scores(likelihood, values[, k], settings))
+    matrix(vapply(seq_len(ncol(values)), sum_at, numeric(count + 1)), count + 1)
+  }
   value <- sums[count + 1, ]
   value[!is.finite(.colSums(sums, count + 1, length(value)))] <- -Inf
   list(value = value, gradient = sums[seq_len(count), , drop = FALSE])
@@ -133,5 +142,14 @@ sum_over_parts <- function(likelihood, theta, settings) {
 
 # A matrix with the program's outputs for each row.
 row_scores <- function(likelihood, theta, settings = engine_settings()) {
-  map_rows(likelihood$program, c(theta, likelihood$constants), likelihood$table, settings)
+  table <- likelihood$table
+  if (!is.null(likelihood$supply)) {
+    theta <- stats::setNames(theta, likelihood$parameters)
+    columns <- likelihood$supply(likelihood, theta, settings)
+    if (is.null(columns)) {
+      return(matrix(NaN, row_count(likelihood), length(theta) + 1))
+    }
+    table <- c(table, columns)
+  }
+  map_rows(likelihood$program, c(theta, likelihood$constants), table, settings)
 }

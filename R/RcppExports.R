@@ -37,3 +37,7 @@ cpp_bartlett_lag <- function(scores, columns) {
     .Call(`_mcerror_cpp_bartlett_lag`, scores, columns)
 }
 
+cpp_running_estimates <- function(terms, sums, theta, lower, upper) {
+    .Call(`_mcerror_cpp_running_estimates`, terms, sums, theta, lower, upper)
+}
+

@@ -80,3 +80,8 @@ invert_information <- function(information) {
 score_variance <- function(scores, columns, lag = 0L) cpp_score_variance(scores, columns, lag)
 
 bartlett_lag <- function(scores, columns) cpp_bartlett_lag(scores, columns)
+
+# The `estimate` and `se` of each parameter after each row of `terms`, and the last `sums`.
+running_estimates <- function(terms, sums, theta, lower, upper) {
+  cpp_running_estimates(terms, sums, theta, lower, upper)
+}

@@ -27,7 +27,9 @@
 #' A functional's times count from the start of the paths. A model whose coefficients depend on `t`
 #' goes on from the time of the fit's last observation, unless it starts at its `initial`.
 #'
-#' @param fit A fit, from [fit_model()] or [as_fit()].
+#' @param fit A fit, from [fit_model()] or [as_fit()]; an [mle_process()], which adds the column
+#'   `time`; or a named list of fits, which adds the columns `model` and `aic`. All times or models
+#'   run on the same random numbers.
 #' @param functional A functional, such as [expected_value()] or one of the [options], or a named
 #'   list of them.
 #' @param x0 A numeric vector, or `NULL`: the start. By default the model's `initial`, else the last
@@ -49,6 +51,8 @@
 #'   be wrong for the functional is refused.
 #' @param seed A whole number, or `NULL` to draw one from R's generator.
 #' @param threads A whole number, or `NULL` for every core. It never changes the result.
+#' @param at Numbers or dates, or `NULL` for the last observation: the times at which an
+#'   [mle_process()] is read. Each uses only the data up to it, and starts at the last of them.
 #' @return An answer. `as.data.frame()` gives a row for each term, with the columns `term`,
 #'   `estimate`, `stat_se`, `mc_se`, `grid_bias`, `lower` and `upper`. `$gradient` and
 #'   `$gradient_se` are matrices, terms by free parameters. `$paths` and `$steps` say what was run:
@@ -72,9 +76,12 @@ mc_error <- function(
   sampling = "auto",
   gradient = "auto",
   seed = NULL,
-  threads = NULL
+  threads = NULL,
+  at = NULL
 ) {
-  check_class(fit, "mcerror_fit", "a fit from fit_model() or as_fit()")
+  if (!inherits(fit, "mcerror_fit") || !is.null(at)) {
+    return(mc_error_each(fit, at, mget(setdiff(names(formals(mc_error)), c("fit", "at")))))
+  }
   check_number(level, above = 0, below = 1)
   check_choice(interval, c("auto", "wald"))
   check_choice(vcov, c("auto", "information", "sandwich", "hac"))

@@ -3,31 +3,32 @@
 days_a_year <- 365.25
 
 # A list of `series` (`time`, and `values` with a column for each state), the `rows` of `data` that
-# they came from, and `notes` on how they were read.
+# they came from, `notes` on how they were read, and the `clock`, whose `time` and `stamps` count
+# the rows with no value too.
 read_series <- function(data, states, value, time, dt) {
   check_number(dt, above = 0, null = TRUE)
-  source <- as_columns(data)
-  columns <- value_columns(source$columns, value, states, taken = if (rlang::is_string(time)) time)
-  values <- do.call(cbind, stats::setNames(Map(as_numbers, columns, names(columns)), states))
-  present <- if (anyNA(values)) stats::complete.cases(values) else rep(TRUE, nrow(values))
-  stamps <- time_stamps(source, time, present)
-  rows <- if (is.null(stamps)) seq_along(present) else rows_in_order(stamps)
+  given <- read_observations(data, states, value, time)
+  values <- given$values
+  present <- given$present
+  rows <- given$rows
   if (sum(present) < 2) {
     abort_mcerror(
       "A series needs at least 2 observations, and {.arg data} has {sum(present)}.",
       "too_little_data"
     )
   }
-  clock <- read_clock(stamps[rows], length(rows), dt %||% source$step)
+  clock <- read_clock(given$stamps[rows], length(rows), dt %||% given$step)
+  clock$stamps <- given$stamps[rows]
   time <- clock$time
   gaps <- NULL
   if (length(rows) > sum(present)) {
     gaps <- cli::pluralize(
       "{length(rows) - sum(present)} value{?s} {?was/were} missing; the step over a gap is longer."
     )
-    if (any(vapply(columns, is_text, NA))) {
+    if (given$text) {
       cli::cli_inform("{gaps}", class = "mcerror_missing")
     }
+    clock$present <- present[rows]
     time <- time[present[rows]]
     if (!isTRUE(clock$absolute)) {
       time <- time - time[[1]]
@@ -40,7 +41,25 @@ read_series <- function(data, states, value, time, dt) {
   list(
     series = list(time = time, values = values),
     rows = rows,
-    notes = as.character(c(clock$note, gaps))
+    notes = as.character(c(clock$note, gaps)),
+    clock = clock
+  )
+}
+
+# The `values` and `stamps` of the rows as given, which are `present`, and their order in time.
+read_observations <- function(data, states, value, time) {
+  source <- as_columns(data)
+  columns <- value_columns(source$columns, value, states, taken = if (rlang::is_string(time)) time)
+  values <- do.call(cbind, stats::setNames(Map(as_numbers, columns, names(columns)), states))
+  present <- if (anyNA(values)) stats::complete.cases(values) else rep(TRUE, nrow(values))
+  stamps <- time_stamps(source, time, present)
+  list(
+    values = values,
+    present = present,
+    stamps = stamps,
+    rows = if (is.null(stamps)) seq_along(present) else rows_in_order(stamps),
+    step = source$step,
+    text = any(vapply(columns, is_text, NA))
   )
 }
 
@@ -76,9 +95,10 @@ rows_in_order <- function(stamps) {
 }
 
 # The `time` of each of `count` ordered rows, whether it is `absolute`, and perhaps a `note`.
+# The `step` or the `rule` is what gives later rows their times.
 read_clock <- function(stamps, count, step) {
   if (!is.null(step)) {
-    list(time = 0:(count - 1) * step)
+    list(time = 0:(count - 1) * step, step = step)
   } else if (is.numeric(stamps)) {
     list(time = stamps, absolute = TRUE)
   } else if (!is.null(stamps)) {
@@ -96,9 +116,20 @@ read_clock <- function(stamps, count, step) {
 }
 
 calendar_clock <- function(dates) {
-  elapsed <- as.numeric(dates) / if (inherits(dates, "Date")) 1 else 86400
-  calendar <- list(time = (elapsed - elapsed[[1]]) / days_a_year)
-  if (stats::median(diff(elapsed)) < 0.9) {
+  rule <- calendar_rule(dates)
+  list(
+    time = years_elapsed(dates, rule),
+    rule = rule,
+    note = if (rule$unit == "row") {
+      sprintf("The dates skip weekends, so time is trading time: %.1f rows a year.", rule$rate)
+    }
+  )
+}
+
+# The `unit` in which the dates count time, and the `rate` of them in a year.
+calendar_rule <- function(dates) {
+  calendar <- list(unit = "instant", rate = days_a_year)
+  if (stats::median(diff(days_elapsed(dates))) < 0.9) {
     return(calendar)
   }
   # Days and months are those of the data's own time zone.
@@ -107,36 +138,51 @@ calendar_clock <- function(dates) {
   if (anyDuplicated(days)) {
     return(calendar)
   }
-  monthly_clock(days, 12 * local$year + local$mon) %||%
-    trading_clock(days, local$wday) %||%
+  monthly_rule(days, months_of(local)) %||%
+    trading_rule(days, local$wday) %||%
     if (all(local$hour == local$hour[[1]] & local$min == local$min[[1]])) {
       # Whole days, which a change to summer time does not shorten.
-      list(time = (days - days[[1]]) / days_a_year)
+      list(unit = "day", rate = days_a_year)
     } else {
       calendar
     }
 }
 
+days_elapsed <- function(dates) as.numeric(dates) / if (inherits(dates, "Date")) 1 else 86400
+
+months_of <- function(local) 12 * local$year + local$mon
+
+longest_holiday <- 14
+
+# On trading time each row is a step, but for a hole longer than any holiday, which takes the steps
+# it would hold.
+years_elapsed <- function(dates, rule) {
+  days <- function() as.numeric(as.Date(as.POSIXlt(dates)))
+  units <- switch(
+    rule$unit,
+    instant = days_elapsed(dates),
+    day = days(),
+    month = months_of(as.POSIXlt(dates)),
+    row = {
+      gaps <- diff(days())
+      cumsum(c(0, ifelse(gaps <= longest_holiday, 1, round(gaps * rule$rate / days_a_year))))
+    }
+  )
+  (units - units[[1]]) / rule$rate
+}
+
 # Dates are monthly if they keep their place in the month, give or take a weekend and a holiday.
-monthly_clock <- function(days, months) {
+monthly_rule <- function(days, months) {
   if (!anyDuplicated(months) && diff(range(days - months * days_a_year / 12)) <= 8) {
-    list(time = (months - months[[1]]) / 12)
+    list(unit = "month", rate = 12)
   }
 }
 
-# Each row is a step, but for a hole longer than any holiday, which takes the steps it would hold.
-trading_clock <- function(days, weekdays) {
+trading_rule <- function(days, weekdays) {
   gaps <- diff(days)
   counts <- tabulate(weekdays + 1, 7)
   skips_weekends <- min(counts[c(1, 7)]) <= 0.1 * max(counts) && any(diff(weekdays) < 0 & gaps > 1)
-  if (!skips_weekends || stats::quantile(gaps, 0.4, type = 1) > 1) {
-    return(NULL)
+  if (skips_weekends && stats::quantile(gaps, 0.4, type = 1) <= 1) {
+    list(unit = "row", rate = days_a_year / mean(gaps[gaps <= longest_holiday]))
   }
-  ordinary <- gaps <= 14
-  rate <- days_a_year / mean(gaps[ordinary])
-  steps <- ifelse(ordinary, 1, round(gaps * rate / days_a_year))
-  list(
-    time = c(0, cumsum(steps)) / rate,
-    note = sprintf("The dates skip weekends, so time is trading time: %.1f rows a year.", rate)
-  )
 }

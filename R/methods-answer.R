@@ -77,7 +77,8 @@ print.mcerror_answer <- function(x, digits = 5, ...) {
   values <- c("estimate", "lower", "upper")
   shown[errors] <- Map(each, shown[errors], c(3, 2, 2))
   shown[values] <- lapply(shown[values], each, digits)
-  print(as.matrix(data.frame(shown[-1], row.names = shown$term)), quote = FALSE, right = TRUE)
+  cells <- as.matrix(format(shown[names(shown) != "term"]))
+  print(`rownames<-`(cells, shown$term), quote = FALSE, right = TRUE)
   hidden <- nrow(table) - nrow(shown)
   if (hidden > 0) {
     cat("... and", hidden, "more terms: see as.data.frame().\n")
@@ -87,7 +88,7 @@ print.mcerror_answer <- function(x, digits = 5, ...) {
     paste(c(utils::head(text, 3), if (length(text) > 3) "..."), collapse = "; ")
   }
   facts <- c(
-    Model = x$model,
+    Model = some(x$model),
     Measure = some(x$measure),
     Start = some(x$start),
     Interval = paste0(100 * x$level, "% ", describe_interval(x)),

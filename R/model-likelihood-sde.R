@@ -116,7 +116,7 @@ transition_table <- function(series, program) {
 }
 
 # The graphs of one step's log-`density` and `residual`, the `method` that gave them, and whether
-# the state is `positive`.
+# the state is `positive`. `normal` or `skewed` holds the law's first two moments.
 transition_law <- function(model, fixed, method, constants) {
   sde <- sde_graph(model, parameter_values(model, fixed), leaf("column", "time"))
   x <- sde$states[[1]]
@@ -164,7 +164,11 @@ log_size <- function(x) {
 normal_law <- function(deviation, sd) {
   log_sd <- log_size(sd)
   residual <- node(deviation * exp(-log_sd))
-  list(density = node(-0.5 * residual^2 - (log_sd + log(2 * pi) / 2)), residual = residual)
+  list(
+    density = node(-0.5 * residual^2 - (log_sd + log(2 * pi) / 2)),
+    residual = residual,
+    normal = list(deviation = deviation, log_sd = log_sd)
+  )
 }
 
 euler_law <- function(drift, diffusion, x, row, positive) {
@@ -196,7 +200,7 @@ lognormal_law <- function(logged, x, row) {
   law <- if (!is.null(logged)) {
     gaussian_law(logged$drift, logged$diffusion, x, row$log_from, row$log_to, row$step)
   }
-  if (!is.null(law)) list(density = node(law$density - row$log_to), residual = law$residual)
+  if (!is.null(law)) replace(law, "density", list(node(law$density - row$log_to)))
 }
 
 # The noncentral chi-squared law of Cox, Ingersoll and Ross (1985), equation 18. A drift that is
@@ -219,13 +223,15 @@ square_root_law <- function(drift, diffusion, x, row) {
       "log_bessel",
       list(if_less(order, -1, -order, order), 2 * rate * root_from * root_to)
     )
+    centre <- root_from^2 + line$intercept * span
+    spread <- (2 * root_from^2 + abs(line$intercept) * span) / rate
     list(
       density = log(rate) -
         rate * (root_to - root_from)^2 +
         bessel +
         order / 2 * (row$log_to - row$log_from - growth),
-      residual = (row$to - root_from^2 - line$intercept * span) /
-        sqrt((2 * root_from^2 + abs(line$intercept) * span) / rate)
+      residual = (row$to - centre) / sqrt(spread),
+      skewed = list(mean = centre, variance = spread)
     )
   })
 }

@@ -18,11 +18,14 @@ mc_error(
   sampling = "auto",
   gradient = "auto",
   seed = NULL,
-  threads = NULL
+  threads = NULL,
+  at = NULL
 )
 }
 \arguments{
-\item{fit}{A fit, from \code{\link[=fit_model]{fit_model()}} or \code{\link[=as_fit]{as_fit()}}.}
+\item{fit}{A fit, from \code{\link[=fit_model]{fit_model()}} or \code{\link[=as_fit]{as_fit()}}; an \code{\link[=mle_process]{mle_process()}}, which adds the column
+\code{time}; or a named list of fits, which adds the columns \code{model} and \code{aic}. All times or models
+run on the same random numbers.}
 
 \item{functional}{A functional, such as \code{\link[=expected_value]{expected_value()}} or one of the \link{options}, or a named
 list of them.}
@@ -56,6 +59,9 @@ be wrong for the functional is refused.}
 \item{seed}{A whole number, or \code{NULL} to draw one from R's generator.}
 
 \item{threads}{A whole number, or \code{NULL} for every core. It never changes the result.}
+
+\item{at}{Numbers or dates, or \code{NULL} for the last observation: the times at which an
+\code{\link[=mle_process]{mle_process()}} is read. Each uses only the data up to it, and starts at the last of them.}
 }
 \value{
 An answer. \code{as.data.frame()} gives a row for each term, with the columns \code{term},

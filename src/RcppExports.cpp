@@ -118,6 +118,20 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_running_estimates
+Rcpp::List cpp_running_estimates(const Rcpp::NumericMatrix& terms, std::vector<double> sums, const std::vector<double>& theta, const std::vector<double>& lower, const std::vector<double>& upper);
+RcppExport SEXP _mcerror_cpp_running_estimates(SEXP termsSEXP, SEXP sumsSEXP, SEXP thetaSEXP, SEXP lowerSEXP, SEXP upperSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type terms(termsSEXP);
+    Rcpp::traits::input_parameter< std::vector<double> >::type sums(sumsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type theta(thetaSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type lower(lowerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type upper(upperSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_running_estimates(terms, sums, theta, lower, upper));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_describe_engine", (DL_FUNC) &_mcerror_cpp_describe_engine, 0},
@@ -129,6 +143,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_invert_information", (DL_FUNC) &_mcerror_cpp_invert_information, 1},
     {"_mcerror_cpp_score_variance", (DL_FUNC) &_mcerror_cpp_score_variance, 3},
     {"_mcerror_cpp_bartlett_lag", (DL_FUNC) &_mcerror_cpp_bartlett_lag, 2},
+    {"_mcerror_cpp_running_estimates", (DL_FUNC) &_mcerror_cpp_running_estimates, 5},
     {NULL, NULL, 0}
 };
 

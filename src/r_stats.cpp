@@ -41,3 +41,16 @@ Rcpp::NumericMatrix cpp_score_variance(const Rcpp::NumericMatrix& scores, int co
 int cpp_bartlett_lag(const Rcpp::NumericMatrix& scores, int columns) {
   return static_cast<int>(mcerror::bartlett_lag(leading_columns(scores, columns)));
 }
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_running_estimates(const Rcpp::NumericMatrix& terms, std::vector<double> sums,
+                                 const std::vector<double>& theta, const std::vector<double>& lower,
+                                 const std::vector<double>& upper) {
+  const R_xlen_t length = terms.nrow() * static_cast<R_xlen_t>(theta.size());
+  Rcpp::NumericVector estimates(Rcpp::no_init(length));
+  Rcpp::NumericVector errors(Rcpp::no_init(length));
+  mcerror::running_estimates(leading_columns(terms, terms.ncol()), {theta, lower, upper}, sums,
+                             estimates.begin(), errors.begin());
+  return Rcpp::List::create(Rcpp::Named("estimate") = estimates, Rcpp::Named("se") = errors,
+                            Rcpp::Named("sums") = sums);
+}

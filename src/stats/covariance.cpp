@@ -3,6 +3,7 @@
 #include <Eigen/Dense>
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <stdexcept>
 
 namespace mcerror {
@@ -21,6 +22,49 @@ constexpr std::ptrdiff_t kChunk = 1024;
 
 Matrix copy_of(const Eigen::MatrixXd& matrix) {
   return {matrix.rows(), matrix.cols(), {matrix.data(), matrix.data() + matrix.size()}};
+}
+
+// Eigen inverts a matrix of a fixed size up to 4 in closed form, several times faster.
+template <int Size>
+void run_estimates(const Scores& terms, const Anchor& anchor, double* sums, double* estimates,
+                   double* errors) {
+  using Square = Eigen::Matrix<double, Size, Size>;
+  using Column = Eigen::Matrix<double, Size, 1>;
+  const Eigen::Index size =
+      Size == Eigen::Dynamic ? static_cast<Eigen::Index>(anchor.theta.size()) : Size;
+  const Eigen::Map<const Column> theta(anchor.theta.data(), size);
+  const Eigen::Map<const Column> lower(anchor.lower.data(), size);
+  const Eigen::Map<const Column> upper(anchor.upper.data(), size);
+  const Eigen::Map<const Column> score(sums, size);
+  const auto rows = view(terms);
+  Square information = Square::Zero(size, size);
+  Square inverse = information;
+  for (Eigen::Index row = 0; row < terms.rows; ++row) {
+    Eigen::Index k = 0;
+    for (; k < size; ++k) sums[k] += rows(row, k);
+    for (Eigen::Index j = 0; j < size; ++j) {
+      for (Eigen::Index i = j; i < size; ++i, ++k) {
+        information(i, j) = information(j, i) = sums[k] += rows(row, k);
+      }
+    }
+    if constexpr (Size == Eigen::Dynamic) {
+      const Eigen::LLT<Square> factor(information);
+      inverse.setZero();
+      if (factor.info() == Eigen::Success) inverse = factor.solve(Square::Identity(size, size));
+    } else {
+      inverse = information.inverse();
+    }
+    Eigen::Map<Column> estimate(estimates + row * size, size);
+    Eigen::Map<Column> error(errors + row * size, size);
+    const Column step = inverse.lazyProduct(score);
+    if (std::isfinite(step.sum()) && (inverse.diagonal().array() > 0).all()) {
+      estimate = (theta + step).cwiseMax(lower).cwiseMin(upper);
+      error = inverse.diagonal().cwiseSqrt();
+    } else {
+      estimate.setConstant(std::numeric_limits<double>::quiet_NaN());
+      error = estimate;
+    }
+  }
 }
 
 }  // namespace
@@ -87,6 +131,22 @@ std::ptrdiff_t bartlett_lag(const Scores& scores) {
     lag = std::fmax(lag, 1.1447 * std::cbrt(moment / level * (moment / level) * count));
   }
   return static_cast<std::ptrdiff_t>(std::min(lag, std::sqrt(count)));
+}
+
+void running_estimates(const Scores& terms, const Anchor& anchor, std::vector<double>& sums,
+                       double* estimates, double* errors) {
+  const std::size_t size = anchor.theta.size();
+  if (anchor.lower.size() != size || anchor.upper.size() != size ||
+      sums.size() != size * (size + 3) / 2 ||
+      terms.columns != static_cast<std::ptrdiff_t>(sums.size())) {
+    throw std::invalid_argument("The sums do not match the parameters.");
+  }
+  const auto run = size == 1   ? run_estimates<1>
+                   : size == 2 ? run_estimates<2>
+                   : size == 3 ? run_estimates<3>
+                   : size == 4 ? run_estimates<4>
+                               : run_estimates<Eigen::Dynamic>;
+  run(terms, anchor, sums.data(), estimates, errors);
 }
 
 }  // namespace mcerror

@@ -34,4 +34,17 @@ Matrix score_variance(const Scores& scores, std::ptrdiff_t lag);
 // is the longest that any one column asks for, so the parameters' units do not matter.
 std::ptrdiff_t bartlett_lag(const Scores& scores);
 
+// A point among the parameters, and the bounds that estimates are kept within.
+struct Anchor {
+  std::vector<double> theta;
+  std::vector<double> lower;
+  std::vector<double> upper;
+};
+
+// Adds each row of `terms` to `sums`: a score U, then the lower triangle of an information J by
+// columns. After each row it writes theta + J^-1 U to `estimates` and the roots of the diagonal of
+// J^-1 to `errors`, or NaN to both where J is singular.
+void running_estimates(const Scores& terms, const Anchor& anchor, std::vector<double>& sums,
+                       double* estimates, double* errors);
+
 }  // namespace mcerror

@@ -1,0 +1,183 @@
+# The running sums of an MLE-process, and the anchors at which they are taken.
+#
+# An anchor has its `theta`, the number of `steps` from which it serves, the `sums` over those
+# steps, and the `rate` of stationary information a step if that is used. The process's `mark` has
+# the sums at the last checkpoint or the last end of a page. Neither place depends on how the data
+# arrived, so no sum does, even in its rounding.
+
+checks_per_doubling <- 8
+
+# What a pass over the data needs, gathered once.
+pass_kit <- function(process) {
+  list(
+    program = compile_process(process)$program,
+    settings = engine_settings(),
+    lower = process$model$lower[process$free],
+    upper = process$model$upper[process$free]
+  )
+}
+
+# The sums at `anchor` over the steps after `from`, up to `to`.
+sum_steps <- function(process, kit, anchor, from, to) {
+  size <- length(anchor$theta)
+  values <- as.matrix(c(anchor$theta, process$constants))
+  sums <- numeric(size * (size + 3) / 2)
+  for (page in pages_between(process, from, to)) {
+    sums <- sums + sum_rows(kit$program, values, page, kit$settings)[, 1]
+  }
+  if (!is.null(anchor$rate)) {
+    sums[-seq_len(size)] <- (to - from) * anchor$rate
+  }
+  sums
+}
+
+new_anchor <- function(process, kit, theta, steps) {
+  anchor <- list(theta = theta, steps = steps)
+  if (process$information == "stationary") {
+    anchor$rate <- stationary_information(process, theta, steps)
+  }
+  anchor$sums <- sum_steps(process, kit, anchor, 0, steps)
+  anchor
+}
+
+# The paper's processes leave out the score of the learning interval, but not its information.
+paper_anchor <- function(process, kit, theta) {
+  anchor <- new_anchor(process, kit, theta, process$learning_steps)
+  anchor$sums[seq_along(theta)] <- 0
+  anchor
+}
+
+# Fills a process that has its preliminary estimate with the whole of `series`.
+start_process <- function(process, series) {
+  steps <- process$learning_steps
+  constants <- common_step(series_rows(series, seq_len(steps + 1)))
+  empty <- list(
+    constants = if (keeps_step(series, constants)) constants,
+    first = series_rows(series, 1),
+    pages = list(),
+    open = NULL,
+    count = 0,
+    anchors = list(),
+    check = 1
+  )
+  process[names(empty)] <- empty
+  process <- add_steps(process, series)
+  kit <- pass_kit(process)
+  anchor <- if (process$method == "doubling") {
+    first <- new_anchor(process, kit, process$preliminary, steps)
+    next_anchor(process, kit, first$theta, first$sums, steps) %||% first
+  } else {
+    paper_anchor(process, kit, process$preliminary)
+  }
+  process <- advance(set_anchor(process, anchor), kit)
+  if (anyNA(scoring_step(process$sums, length(process$free))$step)) {
+    abort_mcerror(
+      c(
+        "The information is singular at {format_values(process$anchor$theta)}, so no step can be
+         taken from there.",
+        i = "Change {.arg preliminary}, or put a parameter that is not identified in {.arg fixed}."
+      ),
+      "not_identified"
+    )
+  }
+  process
+}
+
+keeps_step <- function(series, constants) {
+  step <- common_step(series)
+  length(step) + length(constants) == 2 && abs(step / constants - 1) <= 1e-8
+}
+
+# `series` holds the new observations only.
+extend_process <- function(process, series) {
+  join <- function(old) {
+    old$time <- c(old$time, series$time)
+    old$values <- rbind(old$values, series$values)
+    old$date <- c(old$date, series$date)
+    old
+  }
+  joined <- join(process$last)
+  if (is.null(process$constants) || keeps_step(joined, process$constants)) {
+    advance(add_steps(process, joined), pass_kit(process))
+  } else {
+    # The first uneven step changes the columns that every page needs. That happens only once.
+    start_process(process, join(series_until(process, process$count)))
+  }
+}
+
+# The `probe` is a sample of the steps up to the anchor.
+set_anchor <- function(process, anchor) {
+  process$anchors <- c(process$anchors, list(anchor))
+  process$anchor <- anchor
+  process$mark <- anchor[c("steps", "sums")]
+  process$probe <- sample_steps(process, anchor$steps, 512)
+  process
+}
+
+# Brings the anchors and the `sums` up to the last step.
+advance <- function(process, kit) {
+  sums_until <- function(steps) {
+    process$mark$sums + sum_steps(process, kit, process$anchor, process$mark$steps, steps)
+  }
+  repeat {
+    checkpoint <- if (process$method == "doubling") {
+      round(process$learning_steps * 2^(process$check / checks_per_doubling))
+    }
+    steps <- min(checkpoint, (process$mark$steps %/% page_size + 1) * page_size)
+    if (steps > process$count) {
+      break
+    }
+    process$mark <- list(steps = steps, sums = sums_until(steps))
+    if (isTRUE(steps == checkpoint)) {
+      due <- process$check %% checks_per_doubling == 0 || is_stale(process, kit)
+      anchor <- if (due) next_anchor(process, kit, process$anchor$theta, process$mark$sums, steps)
+      if (!is.null(anchor)) {
+        process <- set_anchor(process, anchor)
+      }
+      process$check <- process$check + 1
+    }
+  }
+  process$sums <- sums_until(process$count)
+  if (!all(is.finite(process$sums))) {
+    abort_mcerror(
+      c(
+        "The likelihood is not finite at {format_values(process$anchor$theta)}.",
+        i = "Check that the model is defined, with some randomness, at every observation."
+      ),
+      "no_likelihood"
+    )
+  }
+  process
+}
+
+# Whether a scoring step would miss the maximum by a tenth of a standard error. It misses by about
+# half the step times the change in the information along it, which the probe measures.
+is_stale <- function(process, kit) {
+  theta <- process$anchor$theta
+  size <- length(theta)
+  scoring <- scoring_step(process$mark$sums, size)
+  stepped <- within_bounds(kit, theta + scoring$step)
+  ends <- cbind(c(theta, process$constants), c(stepped, process$constants))
+  sums <- sum_rows(kit$program, ends, process$probe, kit$settings)
+  change <- information_in(sums[, 2] - sums[, 1], size) *
+    (process$mark$steps / length(process$probe$end))
+  miss <- change %*% scoring$step / 2
+  !isTRUE(sum(miss * (scoring$covariance %*% miss)) < 0.01)
+}
+
+# The anchor that is one scoring step from `theta`, if that comes within a third of a standard error
+# of the maximum, and else the maximum itself. NULL if the first `steps` have none.
+next_anchor <- function(process, kit, theta, sums, steps) {
+  size <- length(theta)
+  stepped <- within_bounds(kit, theta + scoring_step(sums, size)$step)
+  anchor <- new_anchor(process, kit, stepped, steps)
+  if (isTRUE(scoring_step(anchor$sums, size)$distance < 0.1)) {
+    return(anchor)
+  }
+  series <- series_until(process, steps)
+  peak <- maximise(sde_likelihood(process$model, series, process$fixed, process$likelihood), theta)
+  if (is.null(peak$fault)) {
+    anchor <- new_anchor(process, kit, peak$theta, steps)
+    if (!anyNA(scoring_step(anchor$sums, size)$step)) anchor
+  }
+}

@@ -1,0 +1,111 @@
+# The data of an MLE-process. Steps are numbered from 1 and kept in pages, each a table that the
+# engine reads as it stands, so that adding a step copies one page and not the record. `pages` are
+# full, and `open` is the last. Beside the engine's columns a page has `end`, the time at the end of
+# each step, and its `date` in days if the data have dates.
+
+page_size <- 8192
+
+series_rows <- function(series, rows) {
+  series$time <- series$time[rows]
+  series$values <- series$values[rows, , drop = FALSE]
+  series$date <- series$date[rows]
+  series
+}
+
+with_dates <- function(series, stamps, present = NULL) {
+  if (is.object(stamps)) {
+    series$date <- days_elapsed(stamps)[present %||% TRUE]
+  }
+  series
+}
+
+# `series` starts with the last observation that `process` has.
+add_steps <- function(process, series) {
+  columns <- list(columns = union(c("from", "to"), compile_process(process)$program$columns))
+  count <- length(series$time)
+  done <- 1
+  while (done < count) {
+    size <- min(page_size - length(process$open$end), count - done)
+    part <- series_rows(series, done:(done + size))
+    page <- transition_table(part, columns)
+    page$end <- part$time[2:(size + 1)]
+    page$date <- part$date[2:(size + 1)]
+    process$open <- if (is.null(process$open)) page else Map(c, process$open, page)
+    if (length(process$open$end) == page_size) {
+      process$pages <- c(process$pages, list(process$open))
+      process["open"] <- list(NULL)
+    }
+    done <- done + size
+  }
+  process$count <- process$count + count - 1
+  process$last <- series_rows(series, count)
+  process
+}
+
+# A list of tables that hold the steps after `from`, up to `to`.
+pages_between <- function(process, from, to) {
+  if (to <= from) {
+    return(list())
+  }
+  lapply((from %/% page_size):((to - 1) %/% page_size), function(k) {
+    page <- if (k < length(process$pages)) process$pages[[k + 1]] else process$open
+    first <- max(from - k * page_size, 0) + 1
+    last <- min(to - k * page_size, page_size)
+    if (last - first + 1 == length(page$end)) page else lapply(page, `[`, first:last)
+  })
+}
+
+record_column <- function(process, name, from = 0, to = process$count) {
+  unlist(lapply(pages_between(process, from, to), `[[`, name))
+}
+
+series_until <- function(process, steps) {
+  first <- process$first
+  first$time <- c(first$time, record_column(process, "end", to = steps))
+  first$values <- rbind(first$values, cbind(record_column(process, "to", to = steps)))
+  first$date <- c(first$date, record_column(process, "date", to = steps))
+  first
+}
+
+# A table of at most `size` steps, spread over the first `steps`.
+sample_steps <- function(process, steps, size) {
+  rows <- spread_rows(steps, size) - 1
+  pages <- c(process$pages, list(process$open))
+  page <- rows %/% page_size + 1
+  ends <- cumsum(rle(page)$lengths)
+  parts <- Map(
+    function(first, last) lapply(pages[[page[[last]]]], `[`, rows[first:last] %% page_size + 1),
+    c(0, ends[-length(ends)]) + 1,
+    ends
+  )
+  do.call(Map, c(list(c), parts))
+}
+
+# The number of steps observed by each of the times `at`.
+steps_at <- function(process, at) {
+  if (length(at) == 0 || anyNA(at)) {
+    abort_argument(at, "at", "one or more times")
+  }
+  times <- as_times(at, "at")
+  dated <- is.object(times)
+  if (dated && is.null(process$first$date)) {
+    abort_argument(at, "at", "numbers, because the data have no dates")
+  }
+  ends <- record_column(process, if (dated) "date" else "end")
+  times <- if (dated) days_elapsed(times) else times
+  step <- (ends[[process$count]] - ends[[1]]) / (process$count - 1)
+  steps <- findInterval(times + 1e-6 * step, ends)
+  outside <- steps < process$learning_steps | times > ends[[process$count]] + 1.5 * step
+  if (any(outside)) {
+    limits <- ends[c(process$learning_steps, process$count)]
+    abort_mcerror(
+      c(
+        "{.arg at} holds {format(at[outside][1])}, where the process has no estimate.",
+        i = "It runs from the end of the learning interval to the last observation:
+             {if (dated) format(.Date(limits)) else signif(limits, 6)}."
+      ),
+      "outside_record"
+    )
+  }
+  steps
+}

@@ -1,0 +1,93 @@
+# What one step adds to the sums of an MLE-process: its score in each parameter, then the lower
+# triangle of its information, by columns. `constants` holds the step's length if all are equal.
+
+compile_process <- function(process) {
+  remember(process_key(process, "terms"), {
+    law <- process_law(process)
+    scores <- gradient_of(law$density, leaves("parameter", process$free))
+    information <- information_terms(law, process$free)
+    c(list(program = compile_rows(c(scores, information))), law[c("method", "positive")])
+  })
+}
+
+process_key <- function(process, what) {
+  list(what, process$model, process$fixed, process$likelihood, names(process$constants))
+}
+
+process_law <- function(process) {
+  transition_law(process$model, process$fixed, process$likelihood, process$constants)
+}
+
+# Fisher's information given the step's start: a weighted outer product for each of two orthogonal
+# parameters of its law. A noncentral chi-squared law has none in closed form, and takes that of the
+# gamma law with its mean and variance, which it equals at zero and approaches far from zero.
+information_terms <- function(law, free) {
+  if (is.null(law$normal)) {
+    shape <- node(law$skewed$mean^2 / law$skewed$variance)
+    moments <- list(law$skewed$mean, shape)
+    weights <- node(list(1 / law$skewed$variance, trigamma(shape) - 1 / shape))
+  } else {
+    moments <- law$normal
+    weights <- node(list(exp(-law$normal$log_sd)^2, 2))
+  }
+  slopes <- lapply(moments, gradient_of, leaves("parameter", free))
+  slope <- function(j) lapply(slopes, `[[`, j)
+  pairs <- which(lower.tri(diag(length(free)), diag = TRUE), arr.ind = TRUE)
+  Map(
+    function(i, j) sum_of_products(Map(node_mul, weights, slope(j)), slope(i)),
+    pairs[, 1],
+    pairs[, 2]
+  )
+}
+
+information_in <- function(sums, size) {
+  information <- matrix(0, size, size)
+  information[lower.tri(information, diag = TRUE)] <- sums[-seq_len(size)]
+  information + t(information) - diag(diag(information), size)
+}
+
+# The scoring `step` that `sums` ask for, its squared length in standard errors (`distance`), and
+# the `covariance`. All are NaN if the information is singular.
+scoring_step <- function(sums, size) {
+  covariance <- invert_information(information_in(sums, size)) %||% matrix(NaN, size, size)
+  step <- drop(covariance %*% sums[seq_len(size)])
+  list(step = step, distance = sum(step * sums[seq_len(size)]), covariance = covariance)
+}
+
+# The bias of Euler's estimate to first order in the step h, or NULL if the transition is exact.
+# By Dynkin's formula, with the drift a and v the squared diffusion, a step's mean exceeds Euler's
+# by h^2 G(a) / 2 and its variance by h^2 (v a' + G(v) / 2), where G is the generator. That gives
+# the score a mean, and the bias is the scoring step that the mean asks for.
+euler_bias <- function(process, theta) {
+  if (compile_process(process)$method == "exact") {
+    return(NULL)
+  }
+  program <- remember(process_key(process, "bias"), {
+    law <- process_law(process)
+    along <- leaves("parameter", process$free)
+    x <- leaf("column", "from")
+    h <- if (is.null(process$constants)) leaf("column", "step") else leaf("parameter", step_name)
+    equation <- equation_at(process, x)
+    v <- square_of(equation$diffusion)
+    generator <- function(f) {
+      slope <- derivative_of(f, x)
+      node(equation$drift * slope + v / 2 * derivative_of(slope, x))
+    }
+    excess <- node(list(
+      -h * generator(equation$drift) / (2 * v),
+      h * (derivative_of(equation$drift, x) + generator(v) / (2 * v))
+    ))
+    slopes <- lapply(law$normal, gradient_of, along)
+    means <- Map(function(a, b) sum_of_products(excess, list(a, b)), slopes[[1]], slopes[[2]])
+    compile_rows(c(means, information_terms(law, process$free)))
+  })
+  table <- sample_steps(process, process$count, 16384)
+  sums <- sum_rows(program, c(theta, process$constants), table)
+  stats::setNames(scoring_step(sums, length(theta))$step, process$free)
+}
+
+# The graphs of the `drift` and the `diffusion` at the node `x`.
+equation_at <- function(process, x) {
+  sde <- sde_graph(process$model, parameter_values(process$model, process$fixed), 0)
+  lapply(sde[c("drift", "diffusion")], function(f) replace_nodes(f[[1]], sde$states, list(x)))
+}

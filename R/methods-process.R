@@ -8,7 +8,7 @@
 #' first data. If those had no times, a missing observation is an `NA`.
 #'
 #' The two-step estimate at one time costs a pass over the data. `as.data.frame()` without `at`
-#' therefore takes it in full at 256 times, the last among them, and to first order between them.
+#' therefore takes it in full at 512 times, the last among them, and to first order between them.
 #'
 #' @param x,object An MLE-process.
 #' @param new_data The observations that follow the last one, in any form that [mle_process()] takes.
@@ -170,7 +170,8 @@ plot.mcerror_process <- function(x, parm = x$free, level = 0.95, ...) {
   table$upper <- pmin(table$estimate + half, x$model$upper[table$term])
   if (length(parm) > 1) {
     columns <- ceiling(length(parm) / 4)
-    old <- graphics::par(mfrow = c(ceiling(length(parm) / columns), columns), mar = c(4, 4, 1, 1))
+    rows <- ceiling(length(parm) / columns)
+    old <- graphics::par(mfrow = c(rows, columns), mar = c(4, 4, 1, 1))
     on.exit(graphics::par(old))
   }
   for (name in parm) {

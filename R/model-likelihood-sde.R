@@ -99,10 +99,13 @@ common_step <- function(series) {
   if (max(steps) - min(steps) <= 1e-8 * step) stats::setNames(step, step_name)
 }
 
-# The columns that `program` reads, with a row for each step.
-transition_table <- function(series, program) {
-  before <- seq_len(length(series$time) - 1)
-  after <- 2:length(series$time)
+# The columns that `program` reads, with a row for each step from a position `before` to one `after`.
+transition_table <- function(
+  series,
+  program,
+  before = seq_len(length(series$time) - 1),
+  after = 2:length(series$time)
+) {
   lapply(
     stats::setNames(nm = program$columns),
     switch,

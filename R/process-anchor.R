@@ -2,10 +2,12 @@
 #
 # An anchor has its `theta`, the number of `steps` from which it serves, the `sums` over those
 # steps, and the `rate` of stationary information a step if that is used. The process's `mark` has
-# the sums at the last checkpoint or the last end of a page. Neither place depends on how the data
+# the sums at the last review or the last end of a page. Neither place depends on how the data
 # arrived, so no sum does, even in its rounding.
 
 checks_per_doubling <- 8
+
+watched_steps <- 16384
 
 # What a pass over the data needs, gathered once.
 pass_kit <- function(process) {
@@ -47,12 +49,13 @@ paper_anchor <- function(process, kit, theta) {
   anchor
 }
 
-# Fills a process that has its preliminary estimate with the whole of `series`.
-start_process <- function(process, series) {
+# Fills a process that has its preliminary estimate with the whole of `series`. `even` says that
+# its steps are known to be equal, which saves comparing them.
+start_process <- function(process, series, even = FALSE) {
   steps <- process$learning_steps
   constants <- common_step(series_rows(series, seq_len(steps + 1)))
   empty <- list(
-    constants = if (keeps_step(series, constants)) constants,
+    constants = if (even || keeps_step(series, constants)) constants,
     first = series_rows(series, 1),
     pages = list(),
     open = NULL,
@@ -65,7 +68,7 @@ start_process <- function(process, series) {
   kit <- pass_kit(process)
   anchor <- if (process$method == "doubling") {
     first <- new_anchor(process, kit, process$preliminary, steps)
-    next_anchor(process, kit, first$theta, first$sums, steps) %||% first
+    next_anchor(process, kit, one_step(kit, first$theta, first$sums), steps, first$theta) %||% first
   } else {
     paper_anchor(process, kit, process$preliminary)
   }
@@ -86,6 +89,10 @@ start_process <- function(process, series) {
 keeps_step <- function(series, constants) {
   step <- common_step(series)
   length(step) + length(constants) == 2 && abs(step / constants - 1) <= 1e-8
+}
+
+one_step <- function(kit, theta, sums) {
+  within_bounds(kit, theta + scoring_step(sums, length(theta))$step)
 }
 
 # `series` holds the new observations only.
@@ -124,18 +131,17 @@ advance <- function(process, kit) {
       round(process$learning_steps * 2^(process$check / checks_per_doubling))
     }
     steps <- min(checkpoint, (process$mark$steps %/% page_size + 1) * page_size)
+    lurch <- if (!is.null(checkpoint)) first_lurch(process, kit, min(steps, process$count))
+    steps <- lurch %||% steps
     if (steps > process$count) {
       break
     }
     process$mark <- list(steps = steps, sums = sums_until(steps))
-    if (isTRUE(steps == checkpoint)) {
-      due <- process$check %% checks_per_doubling == 0 || is_stale(process, kit)
-      anchor <- if (due) next_anchor(process, kit, process$anchor$theta, process$mark$sums, steps)
-      if (!is.null(anchor)) {
-        process <- set_anchor(process, anchor)
-      }
-      process$check <- process$check + 1
+    on_time <- isTRUE(steps == checkpoint)
+    if (on_time || !is.null(lurch)) {
+      process <- review_anchor(process, kit, on_time && process$check %% checks_per_doubling == 0)
     }
+    process$check <- process$check + on_time
   }
   process$sums <- sums_until(process$count)
   if (!all(is.finite(process$sums))) {
@@ -150,13 +156,35 @@ advance <- function(process, kit) {
   process
 }
 
+# In a short record a few steps can move the estimate far, so there it is watched at every step.
+# This is the first step up to `to` that takes it most of a standard error from the mark, or NULL.
+first_lurch <- function(process, kit, to) {
+  mark <- process$mark
+  if (mark$steps >= watched_steps || to <= mark$steps) {
+    return(NULL)
+  }
+  anchor <- replace(process$anchor, names(mark), mark)
+  path <- join_estimates(estimates_from(anchor, mark$steps, to, process, kit))
+  far <- match(TRUE, abs(path$estimate - one_step(kit, anchor$theta, mark$sums)) > 0.75 * path$se)
+  if (!is.na(far)) mark$steps + ceiling(far / length(anchor$theta))
+}
+
+# Moves the anchor to the estimate at the mark, if that is `due` or the anchor is stale.
+review_anchor <- function(process, kit, due) {
+  theta <- process$anchor$theta
+  anchor <- if (due || is_stale(process, kit)) {
+    next_anchor(process, kit, one_step(kit, theta, process$mark$sums), process$mark$steps, theta)
+  }
+  if (is.null(anchor)) process else set_anchor(process, anchor)
+}
+
 # Whether a scoring step would miss the maximum by a tenth of a standard error. It misses by about
 # half the step times the change in the information along it, which the probe measures.
 is_stale <- function(process, kit) {
   theta <- process$anchor$theta
   size <- length(theta)
   scoring <- scoring_step(process$mark$sums, size)
-  stepped <- within_bounds(kit, theta + scoring$step)
+  stepped <- one_step(kit, theta, process$mark$sums)
   ends <- cbind(c(theta, process$constants), c(stepped, process$constants))
   sums <- sum_rows(kit$program, ends, process$probe, kit$settings)
   change <- information_in(sums[, 2] - sums[, 1], size) *
@@ -165,17 +193,16 @@ is_stale <- function(process, kit) {
   !isTRUE(sum(miss * (scoring$covariance %*% miss)) < 0.01)
 }
 
-# The anchor that is one scoring step from `theta`, if that comes within a third of a standard error
-# of the maximum, and else the maximum itself. NULL if the first `steps` have none.
-next_anchor <- function(process, kit, theta, sums, steps) {
+# An anchor at the estimate `theta`, if that is within a third of a standard error of the maximum,
+# and else at the maximum itself, sought from `start`. NULL if the first `steps` have none.
+next_anchor <- function(process, kit, theta, steps, start) {
   size <- length(theta)
-  stepped <- within_bounds(kit, theta + scoring_step(sums, size)$step)
-  anchor <- new_anchor(process, kit, stepped, steps)
+  anchor <- new_anchor(process, kit, theta, steps)
   if (isTRUE(scoring_step(anchor$sums, size)$distance < 0.1)) {
     return(anchor)
   }
   series <- series_until(process, steps)
-  peak <- maximise(sde_likelihood(process$model, series, process$fixed, process$likelihood), theta)
+  peak <- maximise(sde_likelihood(process$model, series, process$fixed, process$likelihood), start)
   if (is.null(peak$fault)) {
     anchor <- new_anchor(process, kit, peak$theta, steps)
     if (!anyNA(scoring_step(anchor$sums, size)$step)) anchor

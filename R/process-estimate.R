@@ -9,12 +9,13 @@ estimate_at <- function(process, steps) {
     dimnames(scoring$covariance) <- list(process$free, process$free)
     list(theta = within_bounds(kit, anchor$theta + scoring$step), covariance = scoring$covariance)
   }
-  anchor <- process$anchors[[findInterval(steps, anchor_steps(process))]]
-  first <- step_from(anchor, if (steps == process$count) process$sums)
+  first <- step_from(anchor_at(process, steps), if (steps == process$count) process$sums)
   if (process$method == "two_step") step_from(paper_anchor(process, kit, first$theta)) else first
 }
 
 anchor_steps <- function(process) vapply(process$anchors, `[[`, 0, "steps")
+
+anchor_at <- function(process, steps) process$anchors[[findInterval(steps, anchor_steps(process))]]
 
 # `estimate` and `se` after each step beyond the learning interval, the parameters varying fastest.
 every_estimate <- function(process) {
@@ -49,7 +50,7 @@ estimates_from <- function(anchor, from, to, process, kit) {
   })
 }
 
-max_knots <- 256
+max_knots <- 512
 
 # A second step costs a pass over the data, so it is taken only at knots, of which the last step is
 # one. Before a knot the score is linear in the first estimate's distance from the knot's, and the

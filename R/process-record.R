@@ -26,10 +26,10 @@ add_steps <- function(process, series) {
   done <- 1
   while (done < count) {
     size <- min(page_size - length(process$open$end), count - done)
-    part <- series_rows(series, done:(done + size))
-    page <- transition_table(part, columns)
-    page$end <- part$time[2:(size + 1)]
-    page$date <- part$date[2:(size + 1)]
+    after <- (done + 1):(done + size)
+    page <- transition_table(series, columns, done:(done + size - 1), after)
+    page$end <- series$time[after]
+    page$date <- series$date[after]
     process$open <- if (is.null(process$open)) page else Map(c, process$open, page)
     if (length(process$open$end) == page_size) {
       process$pages <- c(process$pages, list(process$open))

@@ -5,6 +5,11 @@
 # edge has halved, this many times.
 max_doublings <- 40
 
+# A kink in the drift may keep the last digits from converging, and the value reached will do.
+integral_of <- function(f, from, to, ...) {
+  stats::integrate(f, from, to, ..., rel.tol = 1e-7, stop.on.error = FALSE)$value
+}
+
 # The two sides of the law about the middle of `values`, or NULL if its mass is not finite.
 stationary_law <- function(process, theta, values) {
   program <- remember(list("stationary", process$model, process$fixed), {
@@ -53,7 +58,7 @@ follow_side <- function(coefficients, side) {
       replace(values, !is.finite(values), 0)
     }
     ends <- side$place(c(from, to))
-    stats::integrate(slope, ends[[1]], ends[[2]], rel.tol = 1e-8, stop.on.error = FALSE)$value
+    integral_of(slope, ends[[1]], ends[[2]])
   }
   rest <- function(u) side$stretch(u) - 2 * log(abs(coefficients(side$place(u))[, 2]))
   levels <- 0
@@ -87,7 +92,7 @@ stationary_means <- function(law, f) {
       seq_len(1 + ncol(f(side$place(0)))),
       function(k) {
         column <- function(u) weighted(u)[, k]
-        stats::integrate(column, 0, side$end, rel.tol = 1e-6, abs.tol = 0, stop.on.error = FALSE)$value
+        integral_of(column, 0, side$end, abs.tol = 0)
       },
       0
     )
@@ -103,9 +108,10 @@ stationary_information <- function(process, theta, steps) {
   program <- compile_process(process)$program
   settings <- engine_settings()
   information <- function(x) {
-    series <- list(values = c(x, x[[1]]), time = 0:length(x) * mean(table$step %||% 0))
-    rows <- transition_table(series, program)
-    map_rows(program, c(theta, process$constants), rows, settings)[, -seq_along(theta), drop = FALSE]
+    series <- list(values = c(x, x), time = rep(c(0, mean(table$step %||% 0)), each = length(x)))
+    rows <- transition_table(series, program, seq_along(x), length(x) + seq_along(x))
+    terms <- map_rows(program, c(theta, process$constants), rows, settings)
+    terms[, -seq_along(theta), drop = FALSE]
   }
   law <- stationary_law(process, theta, table$from)
   if (is.null(law)) NaN * information(table$from[[1]])[1, ] else stationary_means(law, information)

@@ -16,6 +16,10 @@
 #' The last two are the paper's. They are efficient in the limit, but on a finite record they can
 #' miss by many standard errors. Estimates are kept within the model's bounds.
 #'
+#' While the data leave a parameter open, as they do `mu` in `kappa * (mu - x)` when `kappa` is near
+#' 0, one step may be right for each parameter alone and wrong for them together. [mc_error()]
+#' checks a doubling estimate for that, and uses the maximum instead.
+#'
 #' @section The learning interval:
 #' By default it is measured in the record's relaxation times, its quadratic variation over twice
 #' its variance, and so does not depend on units. For `"doubling"` it is the first of 32, 64, 128,
@@ -105,7 +109,9 @@ mle_process <- function(
   )
   series <- with_dates(record$series, record$clock$stamps, record$clock$present)
   check_domain(process, series$values, record$rows)
-  process <- start_process(learn(process, series, delta, learning, preliminary), series)
+  process <- learn(process, series, delta, learning, preliminary)
+  even <- !is.null(record$clock$step) && is.null(record$clock$present)
+  process <- start_process(process, series, even)
   last <- estimate_at(process, process$count)
   check_stationary(process, last$theta)
   warn_if_coarse(process, last)

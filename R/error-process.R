@@ -30,7 +30,7 @@ fit_until <- function(process, steps) {
   theta <- estimate$theta
   series <- series_until(process, steps)[c("time", "values")]
   end <- series$time[[steps + 1]]
-  likelihood <- sde_likelihood(process$model, series, process$fixed, process$likelihood)
+  likelihood <- likelihood_until(process, steps)
   settings <- engine_settings()
   scores <- row_scores(likelihood, theta, settings)
   if (!all(is.finite(scores))) {

@@ -11,7 +11,7 @@
 #' therefore takes it in full at 512 times, the last among them, and to first order between them.
 #'
 #' @param x,object An MLE-process.
-#' @param new_data The observations that follow the last one, in any form that [mle_process()] takes.
+#' @param new_data The observations that follow the last one, in any form that `data` may take.
 #' @param value,time As in [mle_process()], or `NULL` for the columns of the first data.
 #' @param at Numbers or dates, or `NULL` for every observation after the learning interval: the
 #'   times wanted. Each gets the estimate at the last observation up to it.

@@ -99,7 +99,7 @@ common_step <- function(series) {
   if (max(steps) - min(steps) <= 1e-8 * step) stats::setNames(step, step_name)
 }
 
-# The columns that `program` reads, with a row for each step from a position `before` to one `after`.
+# The columns that `program` reads, with a row for each step from `before` to `after`.
 transition_table <- function(
   series,
   program,

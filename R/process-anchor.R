@@ -9,6 +9,8 @@ checks_per_doubling <- 8
 
 watched_steps <- 16384
 
+searched_doublings <- c(2, 4)
+
 # What a pass over the data needs, gathered once.
 pass_kit <- function(process) {
   list(
@@ -141,6 +143,9 @@ advance <- function(process, kit) {
     if (on_time || !is.null(lurch)) {
       process <- review_anchor(process, kit, on_time && process$check %% checks_per_doubling == 0)
     }
+    if (on_time && process$check %in% (checks_per_doubling * searched_doublings)) {
+      process <- search_again(process, kit)
+    }
     process$check <- process$check + on_time
   }
   process$sums <- sums_until(process$count)
@@ -178,6 +183,25 @@ review_anchor <- function(process, kit, due) {
   if (is.null(anchor)) process else set_anchor(process, anchor)
 }
 
+# Scoring steps never leave a local maximum, and the highest one on the learning interval may be
+# chance. The exact transitions are all of linear equations, and have only one.
+search_again <- function(process, kit) {
+  if (compile_process(process)$method == "exact") {
+    return(process)
+  }
+  likelihood <- likelihood_until(process, process$mark$steps)
+  theta <- search_starts(thin(likelihood, 8192), NULL, kit$settings)
+  values <- log_likelihood(likelihood, cbind(process$anchor$theta, theta), kit$settings)$value
+  anchor <- if (values[[2]] > values[[1]] + 1) {
+    next_anchor(process, kit, theta, process$mark$steps, theta)
+  }
+  if (is.null(anchor)) process else set_anchor(process, anchor)
+}
+
+likelihood_until <- function(process, steps) {
+  sde_likelihood(process$model, series_until(process, steps), process$fixed, process$likelihood)
+}
+
 # Whether a scoring step would miss the maximum by a tenth of a standard error. It misses by about
 # half the step times the change in the information along it, which the probe measures.
 is_stale <- function(process, kit) {
@@ -201,8 +225,7 @@ next_anchor <- function(process, kit, theta, steps, start) {
   if (isTRUE(scoring_step(anchor$sums, size)$distance < 0.1)) {
     return(anchor)
   }
-  series <- series_until(process, steps)
-  peak <- maximise(sde_likelihood(process$model, series, process$fixed, process$likelihood), start)
+  peak <- maximise(likelihood_until(process, steps), start)
   if (is.null(peak$fault)) {
     anchor <- new_anchor(process, kit, peak$theta, steps)
     if (!anyNA(scoring_step(anchor$sums, size)$step)) anchor

@@ -98,11 +98,11 @@ steps_at <- function(process, at) {
   outside <- steps < process$learning_steps | times > ends[[process$count]] + 1.5 * step
   if (any(outside)) {
     limits <- ends[c(process$learning_steps, process$count)]
+    limits <- if (dated) format(.Date(limits)) else signif(limits, 6)
     abort_mcerror(
       c(
         "{.arg at} holds {format(at[outside][1])}, where the process has no estimate.",
-        i = "It runs from the end of the learning interval to the last observation:
-             {if (dated) format(.Date(limits)) else signif(limits, 6)}."
+        i = "It runs from {limits[[1]]}, where the learning interval ends, to {limits[[2]]}."
       ),
       "outside_record"
     )

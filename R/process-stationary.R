@@ -33,20 +33,18 @@ side_scale <- function(coefficients, centre, reach) {
   grid <- grid[order(grid * reach)]
   out <- match(FALSE, inside(grid))
   if (is.na(out) || out == 1) {
-    return(list(
-      place = function(u) centre + reach * (2^u - 1),
-      stretch = function(u) log(abs(reach)) + u * log(2)
-    ))
+    return(list(place = function(u) centre + reach * (2^u - 1), stretch = function(u) {
+      log(abs(reach)) + u * log(2)
+    }))
   }
   edge <- if (grid[[out]] == 0 && inside(centre * 2^-max_doublings)) {
     0
   } else {
     stats::uniroot(function(x) inside(x) - 0.5, grid[out - 0:1], tol = 1e-15 * abs(reach))$root
   }
-  list(
-    place = function(u) edge + (centre - edge) * 2^-u,
-    stretch = function(u) log(abs(centre - edge)) - u * log(2)
-  )
+  list(place = function(u) edge + (centre - edge) * 2^-u, stretch = function(u) {
+    log(abs(centre - edge)) - u * log(2)
+  })
 }
 
 # Adds the `log_density` on the side's scale, its `peak`, and the `end` beyond which there is no
@@ -79,12 +77,12 @@ stationary_means <- function(law, f) {
   peak <- max(law[[1]]$peak, law[[2]]$peak)
   totals <- lapply(law, function(side) {
     # The integrals share most of their nodes, and the density at each costs an integral of its own.
-    seen <- new.env()
+    seen <- list()
     weighted <- function(u) {
       key <- sprintf("%a %a", u[[1]], u[[2]])
       if (is.null(seen[[key]])) {
         values <- exp(side$log_density(u) - peak) * cbind(1, f(side$place(u)))
-        seen[[key]] <- replace(values, !is.finite(values), 0)
+        seen[[key]] <<- replace(values, !is.finite(values), 0)
       }
       seen[[key]]
     }

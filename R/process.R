@@ -7,9 +7,10 @@
 #'
 #' @section Methods:
 #' Each starts from a preliminary estimate on the learning interval, of length `L`.
-#' * `"doubling"` takes one scoring step from an anchor, and moves the anchor to the estimate at `L`,
-#'   `2 L`, `4 L` and so on. It moves it sooner if one step would miss the maximum by a tenth of a
-#'   standard error, as it may while the data say little or when the model is wrong.
+#' * `"doubling"` takes one scoring step from an anchor, and moves the anchor to the estimate at
+#'   `L`, `2 L`, `4 L` and so on. It moves it sooner if one step would miss the maximum by a tenth
+#'   of a standard error, as it may while the data say little or when the model is wrong. At `4 L`
+#'   and `16 L` it looks for a higher maximum elsewhere.
 #' * `"one_step"` takes one step from the preliminary estimate. It needs `delta` in (1/2, 1).
 #' * `"two_step"` takes a second step from the first. It needs `delta` in (1/4, 1/2].
 #'
@@ -36,8 +37,8 @@
 #' @inheritParams fit_model
 #' @param model A diffusion with one state, no jumps and a stationary law, such as [ou_model()] or
 #'   one from [sde_model()]. Its diffusion may have free parameters.
-#' @param delta A number, or `NULL`: the learning interval is `T^delta` long, where `T` is the length
-#'   of the record in the data's unit of time.
+#' @param delta A number, or `NULL`: the learning interval is `T^delta` long, where `T` is the
+#'   length of the record in the data's unit of time.
 #' @param learning A positive number, or `NULL`: the length of the learning interval.
 #' @param method A string: `"doubling"`, `"one_step"` or `"two_step"`.
 #' @param information A string: `"empirical"` sums the information over the observations, and
@@ -174,20 +175,24 @@ warn_if_coarse <- function(process, last) {
   se <- sqrt(diag(last$covariance))
   large <- which(abs(bias) > pmax(0.5 * se, 0.01 * abs(last$theta)))
   if (length(large) > 0) {
-    sizes <- sprintf(
-      "%s by about %.2g (%.0f%%, %.1f standard errors)",
-      process$free,
-      bias,
-      abs(100 * bias / (last$theta - bias)),
-      abs(bias) / se
-    )
     warn_mcerror(
       c(
-        "The sampling is too coarse for Euler's likelihood, which biases {sizes[large]}.",
+        "The sampling is too coarse for Euler's likelihood, which biases
+         {describe_bias(bias, last$theta, se)[large]}.",
         i = "A longer record will not reduce the bias. Sample more often, or use an exact
              transition, as {.fn ou_model} and {.fn cir_model} do."
       ),
       "coarse_sampling"
     )
   }
+}
+
+describe_bias <- function(bias, theta, se) {
+  sprintf(
+    "%s by about %.2g (%.0f%%, %.1f standard errors)",
+    names(theta),
+    bias,
+    abs(100 * bias / (theta - bias)),
+    abs(bias) / se
+  )
 }

@@ -15,11 +15,9 @@ cases <- list(
     truth = c(theta = 1),
     step = euler_step(function(x) -(x - 1)^3)
   ),
-  OU = list(
-    model = ou_model(),
-    truth = c(kappa = 1, mu = 1, sigma = 1),
-    step = function(x) rnorm(length(x), 1 + (x - 1) * exp(-dt), sqrt(-expm1(-2 * dt) / 2))
-  ),
+  OU = list(model = ou_model(), truth = c(kappa = 1, mu = 1, sigma = 1), step = function(x) {
+    rnorm(length(x), 1 + (x - 1) * exp(-dt), sqrt(-expm1(-2 * dt) / 2))
+  }),
   tanh = list(
     model = sde_model(~ -a * tanh(x - b), ~1),
     truth = c(a = 2, b = 1),
@@ -99,9 +97,12 @@ cost <- function(name) {
     stream_long = stream(process(x[seq_len(1e6 - 500)]))
   ))
   # Every twentieth of 1,000 evenly spaced refits.
-  refits <- 20 * sum(system.time(for (n in seq(1e4, 1e6, 2e4)) {
-    fit_model(case$model, x[seq_len(n)], dt = dt)
-  })[c("user.self", "sys.self")])
+  refits <- 20 *
+    sum(system.time(
+      for (n in seq(1e4, 1e6, 2e4)) {
+        fit_model(case$model, x[seq_len(n)], dt = dt)
+      }
+    )[c("user.self", "sys.self")])
   s <- as.list(1000 * seconds)
   cat(sprintf(
     "| %s | %.0f | %.0f | %.0f | %.2f | %.0f | %.1f | %.2f, %.2f |\n",

@@ -32,7 +32,7 @@
 \method{plot}{mcerror_process}(x, parm = x$free, level = 0.95, ...)
 }
 \arguments{
-\item{new_data}{The observations that follow the last one, in any form that \code{\link[=mle_process]{mle_process()}} takes.}
+\item{new_data}{The observations that follow the last one, in any form that \code{data} may take.}
 
 \item{value, time}{As in \code{\link[=mle_process]{mle_process()}}, or \code{NULL} for the columns of the first data.}
 
@@ -70,7 +70,7 @@ how the new data are cut into portions. They are read with the columns and on th
 first data. If those had no times, a missing observation is an \code{NA}.
 
 The two-step estimate at one time costs a pass over the data. \code{as.data.frame()} without \code{at}
-therefore takes it in full at 256 times, the last among them, and to first order between them.
+therefore takes it in full at 512 times, the last among them, and to first order between them.
 }
 \examples{
 truth <- as_fit(ou_model(), c(kappa = 1, mu = 5, sigma = 2))

@@ -31,8 +31,8 @@ one from \code{\link[=sde_model]{sde_model()}}. Its diffusion may have free para
 
 \item{dt}{A positive number, or \code{NULL}: the time from one row to the next.}
 
-\item{delta}{A number, or \code{NULL}: the learning interval is \code{T^delta} long, where \code{T} is the length
-of the record in the data's unit of time.}
+\item{delta}{A number, or \code{NULL}: the learning interval is \code{T^delta} long, where \code{T} is the
+length of the record in the data's unit of time.}
 
 \item{learning}{A positive number, or \code{NULL}: the length of the learning interval.}
 
@@ -63,15 +63,20 @@ observations, and \code{\link[=mc_error]{mc_error()}} gives a functional's value
 
 Each starts from a preliminary estimate on the learning interval, of length \code{L}.
 \itemize{
-\item \code{"doubling"} takes one scoring step from an anchor, and moves the anchor to the estimate at \code{L},
-\verb{2 L}, \verb{4 L} and so on. It moves it sooner if one step would miss the maximum by a tenth of a
-standard error, as it may while the data say little or when the model is wrong.
+\item \code{"doubling"} takes one scoring step from an anchor, and moves the anchor to the estimate at
+\code{L}, \verb{2 L}, \verb{4 L} and so on. It moves it sooner if one step would miss the maximum by a tenth
+of a standard error, as it may while the data say little or when the model is wrong. At \verb{4 L}
+and \verb{16 L} it looks for a higher maximum elsewhere.
 \item \code{"one_step"} takes one step from the preliminary estimate. It needs \code{delta} in (1/2, 1).
 \item \code{"two_step"} takes a second step from the first. It needs \code{delta} in (1/4, 1/2].
 }
 
 The last two are the paper's. They are efficient in the limit, but on a finite record they can
 miss by many standard errors. Estimates are kept within the model's bounds.
+
+While the data leave a parameter open, as they do \code{mu} in \code{kappa * (mu - x)} when \code{kappa} is near
+0, one step may be right for each parameter alone and wrong for them together. \code{\link[=mc_error]{mc_error()}}
+checks a doubling estimate for that, and uses the maximum instead.
 }
 
 \section{The learning interval}{

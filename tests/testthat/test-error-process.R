@@ -3,7 +3,13 @@ process <- mle_process(ou_model(), x, dt = 0.1, learning = 20)
 end_value <- expected_value(~x, horizon = 1)
 
 test_that("each time has the estimate, the covariance and the last value of that time", {
-  answer <- as.data.frame(mc_error(process, end_value, at = c(100, 200), vcov = "information", seed = 1))
+  answer <- as.data.frame(mc_error(
+    process,
+    end_value,
+    at = c(100, 200),
+    vcov = "information",
+    seed = 1
+  ))
   expect_equal(answer$time, c(100, 200))
   for (k in 1:2) {
     last <- 1000 * k + 1
@@ -28,7 +34,9 @@ test_that("where the data leave mu open, the parameters are still right together
   open <- suppressWarnings(mle_process(ou_model(), record, dt = 0.1))
   shortfall <- vapply(
     seq(210, 590, 20),
-    function(n) fit_model(ou_model(), record[1:(n + 1)], dt = 0.1)$loglik - fit_until(open, n)$loglik,
+    function(n) {
+      fit_model(ou_model(), record[1:(n + 1)], dt = 0.1)$loglik - fit_until(open, n)$loglik
+    },
     0
   )
   expect_lt(max(shortfall), 0.2)

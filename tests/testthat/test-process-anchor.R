@@ -38,7 +38,10 @@ test_that("portions, gaps and saving leave every bit as it is, and the old proce
       file <- withr::local_tempfile()
       saveRDS(first, file)
       portions <- split(x[-(1:5000)], findInterval(5001:20000, c(7990:8010, 8190:8195, 8999:9003)))
-      expect_identical(as.data.frame(Reduce(update, portions, readRDS(file))), as.data.frame(run(x)))
+      expect_identical(
+        as.data.frame(Reduce(update, portions, readRDS(file))),
+        as.data.frame(run(x))
+      )
       expect_identical(coef(update(first, x[-(1:5000)])), coef(run(x)))
       expect_identical(first, readRDS(file))
     }
@@ -58,4 +61,17 @@ test_that("an update allocates no more on a long record than on a short one", {
   }
   short <- largest(page_size + 5000)
   expect_lte(largest(38 * page_size + 5000), short)
+})
+
+test_that("doubling leaves a local maximum", {
+  model <- sde_model(~ -x + 2 * sin(w * x), ~1.5)
+  x <- euler_path(model, c(w = 3), 0, 0.02, 6000)
+  process <- mle_process(model, x, dt = 0.02, learning = 5, preliminary = c(w = 40))
+  expect_lt(distance_to(process, fit_model(model, x, dt = 0.02, start = c(w = 3))), 0.2)
+})
+
+test_that("doubling follows a lurch between its checkpoints", {
+  x <- c(ou_record(1030, 0.1), 5 + 8 * (ou_record(60, 0.1, seed = 2) - 5))
+  process <- mle_process(ou_model(), x, dt = 0.1, learning = 12.8)
+  expect_lt(distance_to(process, fit_model(ou_model(), x, dt = 0.1)), 0.2)
 })

@@ -38,7 +38,12 @@ test_that("the two-step table is within a twentieth of a standard error between 
 
 test_that("the table agrees with the estimate at single times, for any number of parameters", {
   x <- ou_record(20000, 0.02)
-  drifts <- list(~ a - x, ~ a - b * x, ~ a - b * x + c * sin(x), ~ a - b * x + c * sin(x) + d * cos(x))
+  drifts <- list(
+    ~ a - x,
+    ~ a - b * x,
+    ~ a - b * x + c * sin(x),
+    ~ a - b * x + c * sin(x) + d * cos(x)
+  )
   models <- c(list(sde_model(drifts[[1]], ~2)), lapply(drifts, sde_model, diffusion = ~s))
   for (model in models) {
     process <- suppressWarnings(mle_process(model, x, dt = 0.02, learning = 20))

@@ -77,7 +77,7 @@ accuracy <- function(name, replications) {
 }
 
 # The median CPU seconds of each of `tasks`, which take turns.
-cpu_seconds <- function(tasks, rounds = 9) {
+cpu_seconds <- function(tasks, rounds = 15) {
   once <- function(task) sum(system.time(task())[c("user.self", "sys.self")])
   apply(replicate(rounds, vapply(tasks, once, 0)), 1, median)
 }
@@ -105,11 +105,12 @@ cost <- function(name) {
     )[c("user.self", "sys.self")])
   s <- as.list(1000 * seconds)
   cat(sprintf(
-    "| %s | %.0f | %.0f | %.0f | %.2f | %.0f | %.1f | %.2f, %.2f |\n",
+    "| %s | %.0f | %.0f | %.0f | %.2f, %.2f | %.0f | %.1f | %.2f, %.2f |\n",
     name,
     s$process,
     s$table,
     s$fit,
+    s$process / s$fit,
     s$table / s$fit,
     1000 * refits / s$table,
     s$table / s$short,

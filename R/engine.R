@@ -41,9 +41,16 @@ sum_rows <- function(program, values, table, settings = engine_settings()) {
 # paths (`first` and `paths`) and, if there are any, about how many `events` a path has.
 run_paths <- function(engine, program, values, grid, draw, settings) {
   job <- list(
-    schedule = grid$schedule, times = grid$times[program$columns], rows = length(grid$times$to),
-    ends = grid$times$to, steps = grid$steps, sobol = draw$sobol, seed = draw$seed + 2^52,
-    first = draw$first, paths = draw$paths, events = draw$events %||% 0
+    schedule = grid$schedule,
+    times = grid$times[program$columns],
+    rows = length(grid$times$to),
+    ends = grid$times$to,
+    steps = grid$steps,
+    sobol = draw$sobol,
+    seed = draw$seed + 2^52,
+    first = draw$first,
+    paths = draw$paths,
+    events = draw$events %||% 0
   )
   bound <- bind_externals(program, c(values, grid$values))
   tryCatch(
@@ -54,7 +61,10 @@ run_paths <- function(engine, program, values, grid, draw, settings) {
 
 abort_too_many_events <- function() {
   abort_mcerror(
-    c("A path may have {the$engine$max_events} jumps or claims.", i = "Check the intensity, or shorten the horizon."),
+    c(
+      "A path may have {the$engine$max_events} jumps or claims.",
+      i = "Check the intensity, or shorten the horizon."
+    ),
     "too_large"
   )
 }
@@ -95,3 +105,8 @@ poisson_mixture <- function(inputs) cpp_poisson_mixture(inputs)
 spread_on_lattice <- function(positions, values, cells) cpp_spread(positions, values, cells)
 
 gather_from_lattice <- function(positions, lattice) cpp_gather(positions, lattice)
+
+# The `estimate` and `se` of each parameter after each row of `terms`, and the last `sums`.
+running_estimates <- function(terms, sums, theta, lower, upper) {
+  cpp_running_estimates(terms, sums, theta, lower, upper)
+}

@@ -153,7 +153,9 @@ next_paths <- function(paths, shortfall, affordable, budget, sobol) {
 }
 
 abort_broken_reading <- function(reading, run) {
-  if (reading$exploded) abort_explosion(max(run$plan$horizons))
+  if (reading$exploded) {
+    abort_explosion(max(run$plan$horizons))
+  }
   broken <- !is.finite(reading$mean + reading$se)
   term <- which(rowSums(broken) > 0)[[1]]
   parts <- c("value", paste("derivative in", run$plan$parameters))

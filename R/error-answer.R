@@ -38,6 +38,7 @@ new_answer <- function(fit, jobs, readings, options, level) {
       coef = fit$coef,
       model = fit$model$name,
       seed = options$seed,
+      format = format_version,
       sampling = unique(vapply(readings, describe_sampling, "")),
       range = unname(range),
       unseen_in = ifelse(stack("unseen")[, 1], paths, NA),
@@ -48,7 +49,9 @@ new_answer <- function(fit, jobs, readings, options, level) {
         })
       )[, order, drop = FALSE],
       measure = unname(vapply(terms, function(term) describe_measure(term$measure), "")),
-      start = unlist(by_term(function(j) describe_start(readings[[j]]$run$survey$value, jobs[[j]]))),
+      start = unlist(by_term(function(j) {
+        describe_start(readings[[j]]$run$survey$value, jobs[[j]])
+      })),
       scheme = unique(vapply(readings, describe_scheme, ""))
     ),
     class = "mcerror_answer"

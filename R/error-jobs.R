@@ -10,12 +10,20 @@ split_into_jobs <- function(fit, terms, x0) {
   keys <- vapply(measures, rlang::hash, "")
   # A term that is solved for, or that has no end, runs in a way of its own.
   alone <- vapply(terms, function(term) !is.null(term$prob) || is.infinite(term$horizon), NA)
-  groups <- split(seq_along(terms), ifelse(alone, seq_along(terms), match(keys, replace(keys, alone, ""))))
+  groups <- split(
+    seq_along(terms),
+    ifelse(alone, seq_along(terms), match(keys, replace(keys, alone, "")))
+  )
   jobs <- lapply(seq_along(starts), function(k) {
     lapply(groups, function(group) {
-      start <- if (terms[[group[[1]]]]$kind == "capital") c(x = max(terms[[group[[1]]]]$barrier, 0) + 1) else starts[[k]]
+      start <- if (terms[[group[[1]]]]$kind == "capital") {
+        c(x = max(terms[[group[[1]]]]$barrier, 0) + 1)
+      } else {
+        starts[[k]]
+      }
       list(
-        setting = path_setting(fit, start, measures[[group[[1]]]]), start = start,
+        setting = path_setting(fit, start, measures[[group[[1]]]]),
+        start = start,
         terms = stats::setNames(terms[group], paste0(names(terms)[group], names(starts)[k])),
         rows = (k - 1) * length(terms) + group,
         origin = if (any(needs_start[group])) start_origin(x0, start) else "none"
@@ -26,7 +34,13 @@ split_into_jobs <- function(fit, terms, x0) {
 }
 
 start_origin <- function(x0, start) {
-  if (!is.null(x0)) "as given" else if (length(start) == 0) "the model's initial" else "the last observation"
+  if (!is.null(x0)) {
+    "as given"
+  } else if (length(start) == 0) {
+    "the model's initial"
+  } else {
+    "the last observation"
+  }
 }
 
 term_names <- function(term) names_in(list(term$expr, term$until$expr))
@@ -40,12 +54,21 @@ suit_term <- function(term, model) {
     }
     term$horizon <- 1
   }
-  if (is.null(term$horizon)) refuse("The functional needs a {.arg horizon} for this model.", "no_horizon")
+  if (is.null(term$horizon)) {
+    refuse("The functional needs a {.arg horizon} for this model.", "no_horizon")
+  }
   if (!is.null(term$measure) && !(inherits(model, "mcerror_sde") && "x" %in% model$states)) {
     refuse("Prices need an {.fn sde_model} with a state called {.var x}.")
   }
-  if (inherits(model, "mcerror_risk") && is.null(c(model$premium, model$loading)) && "x" %in% term_names(term)) {
-    refuse(c("The surplus {.var x} needs a premium.", i = "Give {.fn risk_model} a {.arg premium} or a {.arg loading}, or ask about {.var loss}."))
+  if (
+    inherits(model, "mcerror_risk") &&
+      is.null(c(model$premium, model$loading)) &&
+      "x" %in% term_names(term)
+  ) {
+    refuse(c(
+      "The surplus {.var x} needs a premium.",
+      i = "Give {.fn risk_model} a {.arg premium} or a {.arg loading}, or ask about {.var loss}."
+    ))
   }
   if (term$kind == "capital" && !identical(started_states(model), "x")) {
     refuse("{.fn required_capital} needs a risk model, or a process with the one state {.var x}.")
@@ -54,7 +77,8 @@ suit_term <- function(term, model) {
 }
 
 term_needs_start <- function(term, model) {
-  term$kind != "capital" && switch(class(model)[[1]], mcerror_sde = TRUE, mcerror_risk = "x" %in% term_names(term), FALSE)
+  term$kind != "capital" &&
+    switch(class(model)[[1]], mcerror_sde = TRUE, mcerror_risk = "x" %in% term_names(term), FALSE)
 }
 
 idle_start <- function(model) rlang::rep_named(started_states(model), 0)
@@ -63,10 +87,15 @@ idle_start <- function(model) rlang::rep_named(started_states(model), 0)
 path_setting <- function(fit, start, measure = NULL) {
   model <- fit$model
   from_initial <- length(start) == 0
-  uses_time <- "t" %in% c(names_in(c(model$drift, model$diffusion)), unlist(lapply(model$jumps, jump_names)))
+  uses_time <- "t" %in%
+    c(names_in(c(model$drift, model$diffusion)), unlist(lapply(model$jumps, jump_names)))
   list(
-    model = model, fixed = fit$fixed, truncation = if (inherits(model, "mcerror_risk")) fit$truncation,
-    measure = measure, from_initial = from_initial, clock = if (uses_time && !from_initial) fit$end else 0,
+    model = model,
+    fixed = fit$fixed,
+    truncation = if (inherits(model, "mcerror_risk")) fit$truncation,
+    measure = measure,
+    from_initial = from_initial,
+    clock = if (uses_time && !from_initial) fit$end else 0,
     activity = jump_activity(model, fit$fixed, fit$coef)
   )
 }
@@ -79,7 +108,11 @@ read_starts <- function(fit, x0) {
   }
   states <- started_states(model)
   if (is.null(x0 %||% fit$last)) {
-    what <- if (inherits(model, "mcerror_risk")) "the initial capital" else "this fit has no last observation"
+    what <- if (inherits(model, "mcerror_risk")) {
+      "the initial capital"
+    } else {
+      "this fit has no last observation"
+    }
     abort_mcerror(c("The paths have no start.", i = "Give {.arg x0}: {what}."), "no_start")
   }
   if (length(states) == 1 && !is.list(x0)) {
@@ -87,11 +120,18 @@ read_starts <- function(fit, x0) {
     check_numbers(x0)
     return(lapply(side_by_side(list(x0 = x0)), function(case) stats::setNames(case$x0, states)))
   }
-  if (is.numeric(x0) && rlang::is_named(x0)) x0 <- as.list(as_named_numbers(x0, states))
+  if (is.numeric(x0) && rlang::is_named(x0)) {
+    x0 <- as.list(as_named_numbers(x0, states))
+  }
   given <- utils::modifyList(as.list(fit$last), as.list(x0))
   if (!setequal(names(given), states) || !(is.null(x0) || rlang::is_named(x0))) {
-    abort_mcerror("{.arg x0} needs a value named for each of the states {.var {states}}.", "no_start")
+    abort_mcerror(
+      "{.arg x0} needs a value named for each of the states {.var {states}}.",
+      "no_start"
+    )
   }
-  for (values in given) check_numbers(values, name = "x0")
+  for (values in given) {
+    check_numbers(values, name = "x0")
+  }
   lapply(side_by_side(given[states]), unlist)
 }

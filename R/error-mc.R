@@ -27,7 +27,9 @@
 #' A functional's times count from the start of the paths. A model whose coefficients depend on `t`
 #' goes on from the time of the fit's last observation, unless it starts at its `initial`.
 #'
-#' @param fit A fit, from [fit_model()] or [as_fit()].
+#' @param fit A fit, from [fit_model()] or [as_fit()]; an [mle_process()], which adds the column
+#'   `time`; or a named list of fits, which adds the columns `model` and `aic`. All times or models
+#'   run on the same random numbers.
 #' @param functional A functional, such as [expected_value()] or one of the [options], or a named
 #'   list of them.
 #' @param x0 A numeric vector, or `NULL`: the start. By default the model's `initial`, else the last
@@ -50,11 +52,13 @@
 #'   be wrong for the functional is refused.
 #' @param seed A whole number, or `NULL` to draw one from R's generator.
 #' @param threads A whole number, or `NULL` for every core. It never changes the result.
+#' @param at Numbers or dates, or `NULL` for the last observation: the times at which an
+#'   [mle_process()] is read. Each uses only the data up to it, and starts at the last of them.
 #' @return An answer. `as.data.frame()` gives a row for each term, with the columns `term`,
 #'   `estimate`, `stat_se`, `mc_se`, `grid_bias`, `lower` and `upper`. `$gradient` and
 #'   `$gradient_se` are matrices, terms by free parameters. `$paths` and `$steps` say what was run:
 #'   the most, if terms needed separate paths. See [answers] for its methods.
-#' @references Shimizu, Y. (2020). <doi:10.48550/arXiv.2005.02532>
+#' @references Shimizu, Y. (2020). \doi{10.48550/arXiv.2005.02532}
 #' @examples
 #' fit <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])
 #' mc_error(fit, asian_option(strike = 5473.72, maturity = 1, rate = 0.04, fixings = 12), seed = 1)
@@ -73,9 +77,12 @@ mc_error <- function(
   sampling = "auto",
   gradient = "auto",
   seed = NULL,
-  threads = NULL
+  threads = NULL,
+  at = NULL
 ) {
-  check_class(fit, "mcerror_fit", "a fit from fit_model() or as_fit()")
+  if (!inherits(fit, "mcerror_fit") || !is.null(at)) {
+    return(mc_error_each(fit, at, mget(setdiff(names(formals(mc_error)), c("fit", "at")))))
+  }
   check_number(level, above = 0, below = 1)
   check_choice(interval, c("auto", "wald"))
   check_choice(vcov, c("auto", "information", "sandwich", "hac"))
@@ -114,4 +121,3 @@ progress_bar <- function(envir = parent.frame()) {
     cli::cli_progress_update(set = floor(1000 * share), id = id, .envir = envir)
   }
 }
-

@@ -11,7 +11,11 @@ plan_run <- function(request) {
   request$terms <- unname(request$terms)
   remember(list("plan", request), {
     dynamics <- path_dynamics(request$setting, request$scheme, request$inward)
-    if (is.infinite(request$terms[[1]]$horizon)) plan_forever(dynamics, request) else plan_path(dynamics, request)
+    if (is.infinite(request$terms[[1]]$horizon)) {
+      plan_forever(dynamics, request)
+    } else {
+      plan_path(dynamics, request)
+    }
   })
 }
 
@@ -24,9 +28,13 @@ plan_path <- function(dynamics, request) {
   c(
     plan,
     list(
-      gaps = compile_gaps(path, built), sums = if (path$tilted) compile_sums(path, built),
-      scheme = dynamics$scheme$label, has_floor = any(dynamics$floored), orders = term_orders(path),
-      dates = c(dates, needs$switches), varies_in_time = needs$varies_in_time,
+      gaps = compile_gaps(path, built),
+      sums = if (path$tilted) compile_sums(path, built),
+      scheme = dynamics$scheme$label,
+      has_floor = any(dynamics$floored),
+      orders = term_orders(path),
+      dates = c(dates, needs$switches),
+      varies_in_time = needs$varies_in_time,
       settled = certainty(path, built$moving$sections[[1]]),
       has_small_jumps = any(vapply(dynamics$sources, function(source) isTRUE(source$is_small), NA)),
       has_marks = has_events(dynamics) || !is.null(dynamics$draw)
@@ -43,9 +51,13 @@ compile_terms <- function(built, horizons, parameters) {
   emitted <- intersect(wanted, unlist(lapply(sections, names)))
   list(
     main = compile_moving(whole, c(emitted, stored_name(whole$faults), "<health>"), sections),
-    outputs = matrix(match(wanted, emitted), length(horizons)), parameters = parameters,
-    differenced = built$differenced, is_centred = built$is_centred, faults = whole$faults,
-    values_alone = if (length(built$differenced) > 0) compile_moving(whole, results), horizons = horizons
+    outputs = matrix(match(wanted, emitted), length(horizons)),
+    parameters = parameters,
+    differenced = built$differenced,
+    is_centred = built$is_centred,
+    faults = whole$faults,
+    values_alone = if (length(built$differenced) > 0) compile_moving(whole, results),
+    horizons = horizons
   )
 }
 
@@ -57,7 +69,10 @@ compile_gaps <- function(path, built) {
   gaps <- lapply(built$windows, `[[`, "gap")
   names(gaps) <- width_name(seq_along(gaps))
   times <- c(path$horizons[vapply(built$windows, `[[`, 0L, "term")], max(path$horizons))
-  compile_moving(with_endings(built$moving, c(gaps, `<weight>` = built$weight), times), c(names(gaps), "<weight>"))
+  compile_moving(
+    with_endings(built$moving, c(gaps, `<weight>` = built$weight), times),
+    c(names(gaps), "<weight>")
+  )
 }
 
 # Gives the last term with no weight, the two weights, and the sums of the tilt.
@@ -74,10 +89,18 @@ grid_needs <- function(path, parameters) {
   watched <- unlist(lapply(path$watchers, function(watcher) {
     if (is.null(watcher$times)) watcher$watches
   }))
-  roots <- c(path$dynamics$drift, path$dynamics$diffusion, watched, lapply(path$dynamics$sources, `[[`, "rate"))
+  roots <- c(
+    path$dynamics$drift,
+    path$dynamics$diffusion,
+    watched,
+    lapply(path$dynamics$sources, `[[`, "rate")
+  )
   switches <- switching_times(roots)
   timed <- Filter(function(x) x$level == 2, reachable(roots))
-  moving <- intersect(parameters, leaf_names(Filter(function(x) x$op == "less", timed), "parameter"))
+  moving <- intersect(
+    parameters,
+    leaf_names(Filter(function(x) x$op == "less", timed), "parameter")
+  )
   if (length(moving) > 0) {
     abort_mcerror(
       c(
@@ -104,7 +127,10 @@ certainty <- function(path, start) {
   settled <- Map(
     function(value, watchers, is_ruin) {
       if (is_ruin) {
-        return(see(new_view(path$readers, 0, values = stats::setNames(start, substring(names(start), 2))), value))
+        return(see(
+          new_view(path$readers, 0, values = stats::setNames(start, substring(names(start), 2))),
+          value
+        ))
       }
       weights <- start[stored_name(unlist(lapply(watchers, `[[`, "weight")))]
       read <- leaf_names(c(list(value), unlist(lapply(watchers, `[[`, "watches"))), "state")

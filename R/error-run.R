@@ -8,17 +8,32 @@ new_run <- function(job, fit, options) {
   values[c(level_name, centre_name(seq_along(terms)))] <- 0
   survey <- survey_start(job$setting, values)
   # At a rate of zero no jump is ever seen, and the score cannot tell what one would do.
-  on_edge <- any(survey$rates == 0) && any(fit$coef == 0 | fit$coef == fit$model$upper[names(fit$coef)])
+  on_edge <- any(survey$rates == 0) &&
+    any(fit$coef == 0 | fit$coef == fit$model$upper[names(fit$coef)])
   request <- list(
-    setting = job$setting, terms = terms, scheme = options$scheme, inward = survey$inward,
+    setting = job$setting,
+    terms = terms,
+    scheme = options$scheme,
+    inward = survey$inward,
     parameters = c(options$parameters, level$name),
-    how = if (on_edge && options$gradient == "auto") "difference" else options$gradient, tilted = FALSE
+    how = if (on_edge && options$gradient == "auto") "difference" else options$gradient,
+    tilted = FALSE
   )
   run <- list(
-    request = request, values = values, level = level, survey = survey, seed = options$seed,
-    sobol = options$sampling != "plain", settings = options$settings, report = options$report,
-    labels = names(job$terms), lower = fit$model$lower, upper = fit$model$upper,
-    stiffness = survey$stiffness, rate = sum(survey$rates), has_centres = FALSE,
+    request = request,
+    values = values,
+    level = level,
+    survey = survey,
+    seed = options$seed,
+    sobol = options$sampling != "plain",
+    settings = options$settings,
+    report = options$report,
+    labels = names(job$terms),
+    lower = fit$model$lower,
+    upper = fit$model$upper,
+    stiffness = survey$stiffness,
+    rate = sum(survey$rates),
+    has_centres = FALSE,
     nonnegative = vapply(terms, function(term) term$range[[1]] >= 0, NA)
   )
   replan(run)
@@ -44,7 +59,9 @@ glimpse_terms <- function(run, times, paths = 1024, values = run$values) {
 
 run_job <- function(job, fit, options) {
   run <- new_run(job, fit, options)
-  if (any(vapply(job$terms, `[[`, "", "kind") == "bond")) warn_if_percent(run$survey$value[[1]], "x0")
+  if (any(vapply(job$terms, `[[`, "", "kind") == "bond")) {
+    warn_if_percent(run$survey$value[[1]], "x0")
+  }
   times <- grid_times(run, options$steps, 0)
   run$wants_tilt <- job$wants_tilt
   if (!is.null(run$level)) {
@@ -53,12 +70,22 @@ run_job <- function(job, fit, options) {
       return(sorted_reading(run, times, options))
     }
   }
-  if (!is.null(run$plan$heights)) run$rate <- map_rows(run$plan$heights, run$values)[[1]]
+  if (!is.null(run$plan$heights)) {
+    run$rate <- map_rows(run$plan$heights, run$values)[[1]]
+  }
   run <- choose_tilt(run, times)
   settled <- map_rows(run$plan$settled, c(run$values, grid_values(times)))[1, ] > 0
-  if (!is.null(run$plan$heights) && settled) warn_certain_ruin(run)
+  if (!is.null(run$plan$heights) && settled) {
+    warn_certain_ruin(run)
+  }
   judge <- function(reading) {
-    judge_reading(reading, fit$coef[options$parameters], options$covariances, options$tolerance, settled[seq_len(nrow(reading$mean))])
+    judge_reading(
+      reading,
+      fit$coef[options$parameters],
+      options$covariances,
+      options$tolerance,
+      settled[seq_len(nrow(reading$mean))]
+    )
   }
   adapt_run(run, options$paths, options$steps, judge)
 }

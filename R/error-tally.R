@@ -23,13 +23,21 @@ group_sizes <- function(paths) {
 }
 
 draw_of <- function(run, times, first, paths, seed = run$seed) {
-  list(seed = seed, sobol = run$sobol, first = first, paths = paths, events = event_count(run, times))
+  list(
+    seed = seed,
+    sobol = run$sobol,
+    first = first,
+    paths = paths,
+    events = event_count(run, times)
+  )
 }
 
 # About how many jumps a path has. A Levy density adds about one a step.
 event_count <- function(run, times) {
   count <- run$rate * max(times) + length(times) * isTRUE(run$plan$has_small_jumps)
-  if (count > the$engine$max_events) abort_too_many_events()
+  if (count > the$engine$max_events) {
+    abort_too_many_events()
+  }
   count
 }
 
@@ -73,14 +81,22 @@ progress_of <- function(run, costs) {
 level_costs <- function(tally, run) {
   plan <- run$plan
   events <- event_count(run, tally$times)
-  vapply(tally$grids, function(grid) {
-    count <- function(part) {
-      sizes <- vapply(part$program$paths$sections, ncol, 0L)[grid$schedule[1, ] + 1]
-      repeats <- grid$schedule[5, ] == 1
-      sum(sizes[!repeats]) + 2 * events * max(0, sizes[repeats]) + 8 * length(grid$steps) * (part$program$paths$inputs - 1) + 20
-    }
-    count(plan$main) + sum(vapply(plan$differenced, function(name) 2 * count(plan$values_alone), 0))
-  }, 0)
+  vapply(
+    tally$grids,
+    function(grid) {
+      count <- function(part) {
+        sizes <- vapply(part$program$paths$sections, ncol, 0L)[grid$schedule[1, ] + 1]
+        repeats <- grid$schedule[5, ] == 1
+        sum(sizes[!repeats]) +
+          2 * events * max(0, sizes[repeats]) +
+          8 * length(grid$steps) * (part$program$paths$inputs - 1) +
+          20
+      }
+      count(plan$main) +
+        sum(vapply(plan$differenced, function(name) 2 * count(plan$values_alone), 0))
+    },
+    0
+  )
 }
 
 # `means` has a row for each group, and a column for each term's value, then each term's first
@@ -106,7 +122,9 @@ run_level <- function(run, grid, draw) {
   means[!used, ] <- 0
   health <- ncol(result$means)
   for (fault in plan$faults) {
-    if (any(result$means[used, match(stored_name(fault), plan$main$emitted)] > 0)) abort_fault(fault)
+    if (any(result$means[used, match(stored_name(fault), plan$main$emitted)] > 0)) {
+      abort_fault(fault)
+    }
   }
   list(
     means = means,

@@ -11,12 +11,18 @@ separate_hard_terms <- function(job, fit, options) {
   check_heaviness(heaviness, names(job$terms), run$survey$tail_index, options$sampling)
   heavy <- heaviness > 0.2 & options$sampling != "plain"
   rare <- !heavy & options$sampling == "auto"
-  if (any(rare)) rare <- rare & is_rare(run, times)
+  if (any(rare)) {
+    rare <- rare & is_rare(run, times)
+  }
   groups <- split(seq_along(job$terms), ifelse(rare, seq_along(rare), -heavy))
   lapply(unname(groups), function(group) {
     first <- group[[1]]
     job[c("terms", "rows")] <- list(job$terms[group], job$rows[group])
-    job$wants_tilt <- if (heavy[[first]]) max(heaviness[group]) else if (rare[[first]]) "rare"
+    job$wants_tilt <- if (heavy[[first]]) {
+      max(heaviness[group])
+    } else if (rare[[first]]) {
+      "rare"
+    }
     job
   })
 }
@@ -34,7 +40,9 @@ tail_heaviness <- function(run, times) {
   growth <- ifelse(sizes[[2]] == 0, 0, log10(sizes[[2]] / sizes[[1]]) / 4)
   # A term that is undefined at ordinary sizes too has another fault, which the run will name.
   if (anyNA(growth) || any(is.infinite(growth))) {
-    growth[!is.finite(growth)] <- ifelse(is.nan(glimpse_terms(run, times, 256)$mean), 0, Inf)[!is.finite(growth)]
+    growth[!is.finite(growth)] <- ifelse(is.nan(glimpse_terms(run, times, 256)$mean), 0, Inf)[
+      !is.finite(growth)
+    ]
   }
   # A logarithm grows as a very small power over this range.
   ifelse(growth < 0.03, 0, round(growth, 6)) / run$survey$tail_index
@@ -76,7 +84,12 @@ is_rare <- function(run, times) {
 
 neutral_tilt <- function(run) {
   motions <- run$plan$main$program$paths$inputs - 1
-  c(rate = 1, power = 1, share = 1, rlang::rep_named(paste("drift", seq_len(motions), recycle0 = TRUE), 0))
+  c(
+    rate = 1,
+    power = 1,
+    share = 1,
+    rlang::rep_named(paste("drift", seq_len(motions), recycle0 = TRUE), 0)
+  )
 }
 
 set_tilt <- function(values, tilt, set = "tilt") replace(values, tilt_name(names(tilt), set), tilt)
@@ -91,7 +104,11 @@ choose_tilt <- function(run, times) {
   marks <- max(run$rate * max(times), 1)
   tilt <- if (is.numeric(wanted)) {
     # At this power a term times its weight is bounded, however large one mark is.
-    replace(neutral_tilt(run), c("power", "share"), c(min(max(1 / (1 - wanted), 4), 16), 0.5 / marks))
+    replace(
+      neutral_tilt(run),
+      c("power", "share"),
+      c(min(max(1 / (1 - wanted), 4), 16), 0.5 / marks)
+    )
   } else {
     fit_tilt(tilted, times, marks)
   }
@@ -114,7 +131,8 @@ tilt_sample <- function(run, times, tilt, rival = tilt) {
   sums <- drop(crossprod(mass, kept[, -(1:3), drop = FALSE])) / sum(mass)
   log_sum <- function(x) if (length(x) == 0) -Inf else max(x) + log(sum(exp(x - max(x))))
   list(
-    tilt = tilt, effective = if (length(mass) == 0) 0 else sum(mass)^2 / sum(mass^2),
+    tilt = tilt,
+    effective = if (length(mass) == 0) 0 else sum(mass)^2 / sum(mass^2),
     log_square = log_sum(log_mass + log(abs(kept[, 1])) + kept[, 3]),
     log_plain_square = log_sum(log_mass + log(abs(kept[, 1]))),
     sums = stats::setNames(sums, sub(".*> ", "", run$plan$sums$emitted[-(1:3)]))
@@ -127,7 +145,9 @@ next_tilt <- function(sample) {
   tilt <- sample$tilt
   drifts <- grep("^drift", names(tilt), value = TRUE)
   tilt[drifts] <- sums[drifts] / sums[["time"]]
-  if (sums[["exposure"]] > 0) tilt[["rate"]] <- max(sums[["marks"]] / sums[["exposure"]], 0.05)
+  if (sums[["exposure"]] > 0) {
+    tilt[["rate"]] <- max(sums[["marks"]] / sums[["exposure"]], 0.05)
+  }
   # A single draw is steered by its normal number, which reaches both tails.
   if (sums[["exposure"]] > 0 && sums[["boosted"]] > 0) {
     tilt[["power"]] <- min(max(sums[["rarity"]] / sums[["boosted"]], 0.1), 16)
@@ -147,7 +167,8 @@ bold_tilts <- function(run, times, marks, size) {
     if (run$rate > 0) {
       list(
         c(rate = sqrt(push), power = sqrt(push)) * max(1 / sqrt(run$rate * max(times)), 1)^c(2, 0),
-        c(power = 1 / push, rate = 1), c(power = min(4 * size, 16), share = 0.9 / marks)
+        c(power = 1 / push, rate = 1),
+        c(power = min(4 * size, 16), share = 0.9 / marks)
       )
     }
   )
@@ -167,7 +188,9 @@ fit_tilt <- function(run, times, marks) {
     for (iteration in 1:6) {
       better <- sample(next_tilt(best))
       gain <- better$effective / best$effective
-      if (gain > 1 || (best$effective < 5 && better$effective > 0)) best <- better
+      if (gain > 1 || (best$effective < 5 && better$effective > 0)) {
+        best <- better
+      }
       if (gain < 1.3 && best$effective >= 20) break
     }
     best
@@ -182,6 +205,10 @@ fit_tilt <- function(run, times, marks) {
   # An event that can also happen another way would be missed, with no sign in its standard error.
   # Paths pushed in every other direction show whether the tilt neglects any that matter.
   size <- sqrt(max(best$log_plain_square - best$log_square, 4))
-  squares <- vapply(bold_tilts(run, times, marks, size), function(tilt) sample(tilt, best$tilt)$log_square, 0)
+  squares <- vapply(
+    bold_tilts(run, times, marks, size),
+    function(tilt) sample(tilt, best$tilt)$log_square,
+    0
+  )
   if (max(squares) < best$log_square + log(20)) best$tilt
 }

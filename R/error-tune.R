@@ -12,7 +12,13 @@ tune_run <- function(run, times, paths) {
   }
   if (!is.null(plan$gaps)) {
     count <- length(plan$gaps$emitted) - 1
-    gaps <- pilot(keep_paths, run, plan$gaps, times, floor(max(min(paths / 16, 2^21 / count, 2^17), 2048)))
+    gaps <- pilot(
+      keep_paths,
+      run,
+      plan$gaps,
+      times,
+      floor(max(min(paths / 16, 2^21 / count, 2^17), 2048))
+    )
     widths <- apply(gaps[, seq_len(count), drop = FALSE], 2, window_width, gaps[, count + 1], paths)
     if (anyNA(widths)) {
       return(NULL)
@@ -42,7 +48,11 @@ window_width <- function(gaps, weights, paths) {
   rarer <- length(sides[[1]]$distance)
   share <- min(0.4, 2 * (paths * max(rarer, 1) / length(gaps))^-0.2)
   width <- if (rarer * share >= 8) {
-    min(vapply(sides, function(side) side$distance[[which.max(side$mass >= share * sides[[1]]$total)]], 0))
+    min(vapply(
+      sides,
+      function(side) side$distance[[which.max(side$mass >= share * sides[[1]]$total)]],
+      0
+    ))
   } else {
     # Too few to count: take the tail's scale from the paths that reach furthest into it.
     tail <- utils::head(c(-rev(sides[[1]]$distance), sides[[2]]$distance), 30)
@@ -55,7 +65,10 @@ window_width <- function(gaps, weights, paths) {
 # low, while they move no term by more than a twentieth of its spread, which keeps the bias low.
 difference_shifts <- function(name, run, times) {
   value <- run$values[[name]]
-  room <- c(value - max(run$lower[name], -Inf, na.rm = TRUE), min(run$upper[name], Inf, na.rm = TRUE) - value)
+  room <- c(
+    value - max(run$lower[name], -Inf, na.rm = TRUE),
+    min(run$upper[name], Inf, na.rm = TRUE) - value
+  )
   at <- function(shift) {
     values <- replace(run$values, name, value + shift)
     pilot(average_paths, run, run$plan$values_alone, times, 8192, values)

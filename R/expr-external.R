@@ -10,7 +10,12 @@ external <- function(compute, spec, inputs, varies = TRUE, step = 1e-4) {
   if (is.null(the$graph$externals[[name]])) {
     program <- compile_rows(inputs)
     the$graph$externals[[name]] <- list(
-      id = id, compute = compute, spec = spec, inputs = program, names = names(inputs), step = step,
+      id = id,
+      compute = compute,
+      spec = spec,
+      inputs = program,
+      names = names(inputs),
+      step = step,
       is_constant = !any(varies)
     )
   }
@@ -43,7 +48,9 @@ externals_behind <- function(parameters) {
 
 with_input_slopes <- function(handle, read) {
   shadow <- read(0)
-  for (k in handle$varies) shadow <- node(shadow + hold(read(k)) * handle$inputs[[k]])
+  for (k in handle$varies) {
+    shadow <- node(shadow + hold(read(k)) * handle$inputs[[k]])
+  }
   surrogate(read(0), shadow)
 }
 
@@ -71,15 +78,27 @@ external_count <- function(handle, field, x) {
 bind_externals <- function(program, values) {
   table <- list(program$table)
   for (x in program$externals) {
-    if (all(x$wanted %in% names(values))) next
+    if (all(x$wanted %in% names(values))) {
+      next
+    }
     inputs <- stats::setNames(map_rows(x$inputs, values)[1, ], x$names)
     for (name in x$wanted) {
       parts <- strsplit(name, " ", fixed = TRUE)[[1]]
       field <- external_field(x, inputs, parts[[3]], as.integer(parts[[4]]))
-      values[[name]] <- switch(parts[[2]], number = field, length = length(field), sum(lengths(table)) / 4)
-      table <- c(table, switch(parts[[2]],
-        curve = list(cubic_pieces(field)), list = list(c(field, numeric(-length(field) %% 4)))
-      ))
+      values[[name]] <- switch(
+        parts[[2]],
+        number = field,
+        length = length(field),
+        sum(lengths(table)) / 4
+      )
+      table <- c(
+        table,
+        switch(
+          parts[[2]],
+          curve = list(cubic_pieces(field)),
+          list = list(c(field, numeric(-length(field) %% 4)))
+        )
+      )
     }
   }
   program$table <- unlist(table)
@@ -93,7 +112,9 @@ external_field <- function(x, inputs, field, input) {
   if (input == 0) {
     return(at(inputs))
   }
-  shift <- x$step * (seq_along(inputs) == input) * if (inputs[[input]] == 0) 0.01 else inputs[[input]]
+  shift <- x$step *
+    (seq_along(inputs) == input) *
+    if (inputs[[input]] == 0) 0.01 else inputs[[input]]
   (at(inputs + shift) - at(inputs - shift)) / (2 * shift[[input]])
 }
 

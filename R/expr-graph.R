@@ -23,7 +23,7 @@ level_of <- function(x) if (is.environment(x)) x$level else 0L
 # Adding 0 gives -0 the key of 0, since unique() takes them for one literal.
 key_of <- function(x) if (is.environment(x)) x$key else sprintf("%a", x + 0)
 
-same <- identical
+same <- function(a, b) identical(a, b)
 
 # 2 if x is known to be above zero, 1 if it is known not to be below, else 0.
 sign_of <- function(x) if (is.environment(x)) x$sign else sum(x > 0, x >= 0, na.rm = TRUE)
@@ -37,7 +37,11 @@ has_op <- function(x, op) is.environment(x) && x$op == op
 # else tells apart two nodes with the same arguments.
 intern <- function(op, args = list(), label = NULL, level = 0L, sign = 0L) {
   graph <- the$graph
-  key <- if (is.null(label)) op else paste(c(op, if (!isTRUE(label)) nchar(label), label), collapse = " ")
+  key <- if (is.null(label)) {
+    op
+  } else {
+    paste(c(op, if (!isTRUE(label)) nchar(label), label), collapse = " ")
+  }
   children <- integer()
   for (arg in args) {
     key <- paste(key, key_of(arg))

@@ -48,8 +48,13 @@ as_switch <- function(x, name = deparse1(substitute(x))) {
 # nolint start: object_name_linter. The arguments have R's own names.
 distribution_function <- function(op, q, centre, scale, lower.tail, log.p) {
   standard <- node((q - centre) / scale)
-  p <- apply_op(op, list(if (as_switch(lower.tail)) standard else node_sub(standard)))
-  if (as_switch(log.p)) node(log(p)) else p
+  if (!as_switch(lower.tail)) {
+    standard <- node_sub(standard)
+  }
+  if (!as_switch(log.p)) {
+    return(apply_op(op, list(standard)))
+  }
+  if (op == "pnorm") log_pnorm(standard) else node_sub(log1p_exp(node_sub(standard)))
 }
 
 formula_functions <- c(

@@ -40,7 +40,8 @@ is_monotone <- function(dynamics, x) {
     return(FALSE)
   }
   both <- list(x, dynamics$drift[[state]])
-  !is.null(affine_in(x, dynamics$states[[state]])) && identical(leaf_names(both, "state"), state) &&
+  !is.null(affine_in(x, dynamics$states[[state]])) &&
+    identical(leaf_names(both, "state"), state) &&
     length(leaf_names(both, "column")) == 0
 }
 

@@ -5,7 +5,9 @@ has_events <- function(dynamics) length(dynamics$sources) > 0
 
 # Whether the total rate can change other than at a jump. The time of the next jump is then kept
 # as a budget of intensity still to be spent.
-rate_varies <- function(dynamics) any(vapply(dynamics$sources, function(source) level_of(source$rate) > 1, NA))
+rate_varies <- function(dynamics) {
+  any(vapply(dynamics$sources, function(source) level_of(source$rate) > 1, NA))
+}
 
 source_rates <- function(dynamics, view) {
   lapply(dynamics$sources, function(source) {
@@ -42,7 +44,9 @@ schedule_event <- function(path, view, budget) {
   store(view, list(`<next>` = hold(node_add(view$time, wait))))
   if (rate_varies(dynamics)) {
     store(view, list(`<budget>` = hold(budget)))
-    for (source in dynamics$sources) note_if_negative(view, "<negative rate>", see(view, source$rate))
+    for (source in dynamics$sources) {
+      note_if_negative(view, "<negative rate>", see(view, source$rate))
+    }
   }
 }
 
@@ -51,16 +55,24 @@ schedule_event <- function(path, view, budget) {
 draw_mark <- function(mark, s, scored) {
   scored <- if (mark$discrete) mark$moving else intersect(scored, mark$scorable)
   z <- mark$quantile(s)
-  if (!is.null(mark$tail_index)) z <- node_mul(z, leaf("parameter", "<stretch>"))
+  if (!is.null(mark$tail_index)) {
+    z <- node_mul(z, leaf("parameter", "<stretch>"))
+  }
   z <- hold(z, scored)
   list(z = z, score = if (length(scored) > 0) surrogate(0, mark$log_density(z), scored) else 0)
 }
 
-brownian_names <- function(dynamics) paste("<used>", seq_len(motion_count(dynamics)), recycle0 = TRUE)
+brownian_names <- function(dynamics) {
+  paste("<used>", seq_len(motion_count(dynamics)), recycle0 = TRUE)
+}
 
 # What is left of each Brownian increment of the step, after the events so far.
 unused_noise <- function(path, view) {
-  Map(function(name, k) node_sub(leaf("input", k), stored(view, name)), brownian_names(path$dynamics), as.character(seq_len(motion_count(path$dynamics))))
+  Map(
+    function(name, k) node_sub(leaf("input", k), stored(view, name)),
+    brownian_names(path$dynamics),
+    as.character(seq_len(motion_count(path$dynamics)))
+  )
 }
 
 # The path as it was left by its last event or step.
@@ -84,17 +96,30 @@ event_section <- function(path, scoring) {
   leading <- c(if (length(dynamics$sources) > 1) "source", "mark", "wait")
   balanced <- function(name) {
     place <- match(name, leading) - length(leading)
-    uniform(name, if (name %in% leading) node(count * (length(leading) / (2 * draws_per_index)) + place))
+    uniform(
+      name,
+      if (name %in% leading) node(count * (length(leading) / (2 * draws_per_index)) + place)
+    )
   }
   h <- node(pmax(time - before$time, 1e-300))
   # A Brownian bridge splits the step's increment, so that coarser grids follow the same motion.
   share <- node(pmin(h / (leaf("column", "to") - before$time), 1))
   used <- brownian_names(dynamics)
-  noise <- Map(function(rest, name) node(share * rest + sqrt(h * (1 - share)) * qnorm(uniform(name))), unused_noise(path, before), used)
+  noise <- Map(
+    function(rest, name) node(share * rest + sqrt(h * (1 - share)) * qnorm(uniform(name))),
+    unused_noise(path, before),
+    used
+  )
   flowed <- flow(path, before, list(h = h, uniform = uniform), noise, time, scoring)
   jump <- draw_jump(path, before, flowed, balanced, scoring)
   after <- move_path(path, flowed, jump, list(h = 0), time)
-  store(after, c(Map(function(name, part) node_add(stored(before, name), part), used, noise), `<count>` = count))
+  store(
+    after,
+    c(
+      Map(function(name, part) node_add(stored(before, name), part), used, noise),
+      `<count>` = count
+    )
+  )
   update_gate(path, after)
   schedule_event(path, after, node(-log(balanced("wait"))))
   leave_view(after)
@@ -108,7 +133,9 @@ draw_jump <- function(path, before, flowed, uniform, scoring) {
   choice <- node_mul(uniform("source"), edges[[length(edges)]])
   pick <- function(values) {
     chosen <- values[[length(values)]]
-    for (k in rev(seq_along(values))[-1]) chosen <- if_less(choice, edges[[k]], values[[k]], chosen)
+    for (k in rev(seq_along(values))[-1]) {
+      chosen <- if_less(choice, edges[[k]], values[[k]], chosen)
+    }
     chosen
   }
   s <- tilted_uniform(path, flowed, uniform("mark"))
@@ -117,9 +144,13 @@ draw_jump <- function(path, before, flowed, uniform, scoring) {
   weigh_arrival(path, flowed)
   moved <- unique(unlist(lapply(dynamics$sources, function(source) names(source$effect))))
   sapply(moved, simplify = FALSE, function(state) {
-    effects <- Map(function(source, mark) {
-      replace_nodes(see(flowed, source$effect[[state]] %||% 0), list(mark_leaf()), list(mark$z))
-    }, dynamics$sources, marks)
+    effects <- Map(
+      function(source, mark) {
+        replace_nodes(see(flowed, source$effect[[state]] %||% 0), list(mark_leaf()), list(mark$z))
+      },
+      dynamics$sources,
+      marks
+    )
     jumped_state(dynamics, state, flowed, effects, pick)
   })
 }
@@ -129,13 +160,26 @@ jumped_state <- function(dynamics, state, view, effects, pick) {
   if (!dynamics$in_logs[[state]]) {
     effect <- pick(effects)
     if (dynamics$floored[[state]]) {
-      note_if_negative(view, "<negative state>", node_add(see(view, dynamics$states[[state]]), effect))
+      note_if_negative(
+        view,
+        "<negative state>",
+        node_add(see(view, dynamics$states[[state]]), effect)
+      )
     }
     return(node_add(x, effect))
   }
-  ratios <- lapply(effects, function(effect) if (has_op(effect, "expm1")) node(exp(effect$args[[1]])) else node_add(1, effect))
-  if (any(vapply(ratios, sign_of, 0) == 0)) note_if_negative(view, "<negative state>", pick(ratios))
-  node_add(x, pick(lapply(ratios, function(ratio) node(log(if (sign_of(ratio) == 2) ratio else pmax(ratio, 1e-300))))))
+  ratios <- lapply(effects, function(effect) {
+    if (has_op(effect, "expm1")) node(exp(effect$args[[1]])) else node_add(1, effect)
+  })
+  if (any(vapply(ratios, sign_of, 0) == 0)) {
+    note_if_negative(view, "<negative state>", pick(ratios))
+  }
+  node_add(
+    x,
+    pick(lapply(ratios, function(ratio) {
+      node(log(if (sign_of(ratio) == 2) ratio else pmax(ratio, 1e-300)))
+    }))
+  )
 }
 
 # Draws the multiplier of the intensity for the next unit of time.

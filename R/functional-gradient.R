@@ -73,14 +73,21 @@ abort_wrong_gradient <- function(how, parameters, reason) {
 # The path's `moving` sections, and the parameters that move its comparisons, with marks scored
 # where that keeps a comparison still.
 scored_path <- function(path, parameters, how, gaps) {
-  marks <- c(lapply(path$dynamics$sources, `[[`, "mark"), if (!is.null(path$dynamics$draw)) list(path$dynamics$draw))
+  marks <- c(
+    lapply(path$dynamics$sources, `[[`, "mark"),
+    if (!is.null(path$dynamics$draw)) list(path$dynamics$draw)
+  )
   of_marks <- function(field) intersect(parameters, unlist(lapply(marks, field)))
   attempt <- function(scoring) {
     moving <- moving_sections(path, max(path$horizons), scoring)
     c(list(moving = moving), moved_comparisons(moving, gaps, parameters))
   }
   if (how == "score") {
-    abort_wrong_gradient(how, of_marks(function(mark) setdiff(mark$moving, mark$scorable)), "the range of a law")
+    abort_wrong_gradient(
+      how,
+      of_marks(function(mark) setdiff(mark$moving, mark$scorable)),
+      "the range of a law"
+    )
     return(attempt(list(noise = parameters, marks = parameters)))
   }
   first <- attempt(list())
@@ -89,7 +96,11 @@ scored_path <- function(path, parameters, how, gaps) {
   # cancels from a quantile's.
   at_end <- unlist(first$at_end)
   scored <- intersect(c(first$inside, if (all(at_end %in% scorable)) at_end), scorable)
-  if (length(scored) == 0 || how %in% c("pathwise", "difference")) first else attempt(list(marks = scored))
+  if (length(scored) == 0 || how %in% c("pathwise", "difference")) {
+    first
+  } else {
+    attempt(list(marks = scored))
+  }
 }
 
 # Each comparison in the terms' formulas: its `term`, its `gap` (positive where it holds) and the
@@ -138,9 +149,15 @@ differentiable_path <- function(path, parameters, how) {
   jumping <- union(built$inside, unlist(built$at_end))
   score <- stored(view, score_name)
   has_score <- score$label %in% unlist(lapply(moving$sections, names))
-  if (how %in% c("pathwise", "score")) abort_wrong_gradient(how, jumping, "a jump in the functional or the model")
+  if (how %in% c("pathwise", "score")) {
+    abort_wrong_gradient(how, jumping, "a jump in the functional or the model")
+  }
   if (how == "pathwise" && has_score) {
-    abort_wrong_gradient(how, moved_by(moving$sections, parameters)(list(score)), "an intensity or a discrete law")
+    abort_wrong_gradient(
+      how,
+      moved_by(moving$sections, parameters)(list(score)),
+      "an intensity or a discrete law"
+    )
   }
   differenced <- switch(how, difference = parameters, `no window` = jumping, built$inside)
   windows <- comparisons[vapply(built$at_end, function(by) !all(by %in% differenced), NA)]
@@ -151,14 +168,29 @@ differentiable_path <- function(path, parameters, how) {
   }
   # The score has mean 0 and the weight mean 1, so taking out a centre changes only the noise.
   weight <- path_weight(path, view)
-  weighted <- Map(function(value, shadow, k) {
-    centre <- leaf("parameter", centre_name(k))
-    if (has_score) shadow <- node(shadow + hold(value - centre) * score)
-    if (path$tilted) value <- node(centre + (value - centre) * weight)
-    surrogate(value, node_mul(weight, shadow))
-  }, values, shadows, seq_along(values))
+  weighted <- Map(
+    function(value, shadow, k) {
+      centre <- leaf("parameter", centre_name(k))
+      if (has_score) {
+        shadow <- node(shadow + hold(value - centre) * score)
+      }
+      if (path$tilted) {
+        value <- node(centre + (value - centre) * weight)
+      }
+      surrogate(value, node_mul(weight, shadow))
+    },
+    values,
+    shadows,
+    seq_along(values)
+  )
   list(
-    moving = moving, values = weighted, unweighted = values, weight = weight, health = health_of(path, view),
-    differenced = differenced, is_centred = has_score || path$tilted, windows = windows
+    moving = moving,
+    values = weighted,
+    unweighted = values,
+    weight = weight,
+    health = health_of(path, view),
+    differenced = differenced,
+    is_centred = has_score || path$tilted,
+    windows = windows
   )
 }

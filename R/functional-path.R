@@ -7,10 +7,17 @@ score_name <- "<score>"
 
 # A path has its `dynamics`, the `watchers` that its terms need, and each term's `values`.
 new_path <- function(dynamics, terms, tilted = FALSE) {
-  path <- list2env(list(dynamics = dynamics, watchers = list(), draws = character(), tilted = tilted))
+  path <- list2env(list(
+    dynamics = dynamics,
+    watchers = list(),
+    draws = character(),
+    tilted = tilted
+  ))
   path$values <- lapply(terms, term_value, path)
   path$is_ruin <- vapply(terms, `[[`, "", "kind") == "ruin"
-  if (identical(path$is_ruin, TRUE)) path$goal <- path$values[[1]]
+  if (identical(path$is_ruin, TRUE)) {
+    path$goal <- path$values[[1]]
+  }
   path$horizons <- vapply(terms, `[[`, 0, "horizon")
   path$needs <- lapply(path$values, function(value) watchers_of(path, list(value)))
   for (k in seq_along(terms)) {
@@ -32,7 +39,10 @@ term_value <- function(term, path) {
     parse <- function(expr) {
       parse_expr(expr, c(path$dynamics$names, numbers), function(call) {
         if (!is.null(path$dynamics$draw)) {
-          abort_mcerror("A single draw has no path for {.fn {as.character(call[[1]])}} to look along.", "bad_formula")
+          abort_mcerror(
+            "A single draw has no path for {.fn {as.character(call[[1]])}} to look along.",
+            "bad_formula"
+          )
         }
         times <- if (length(call) == 3) call[[3]]
         path_function(path, as.character(call[[1]]), parse(call[[2]]), times)
@@ -102,13 +112,17 @@ add_score <- function(view, log_density) {
 
 start_section <- function(path) {
   view <- new_view(path$readers, 0, values = path$dynamics$start)
-  if (!is.null(path$dynamics$renewal)) renew(path, view, 0)
+  if (!is.null(path$dynamics$renewal)) {
+    renew(path, view, 0)
+  }
   for (watcher in path$watchers) {
     store(view, if (is.null(watcher$begin)) one(watcher$leaf$label, 0) else watcher$begin(view))
   }
   update_gate(path, view)
-  if (has_events(path$dynamics)) schedule_event(path, view, node(-log(uniform_draws(path, 0)("wait", 0))))
-  as_section(view)
+  if (has_events(path$dynamics)) {
+    schedule_event(path, view, node(-log(uniform_draws(path, 0)("wait", 0))))
+  }
+  rewrite(as_section(view), function(old, args) if (old$op == "state") 0)
 }
 
 # The view after a move with no jump in it. `scoring` names the parameters in which the `noise` and
@@ -119,7 +133,11 @@ flow <- function(path, before, move, noise, time, scoring) {
   if (is.null(dynamics$draw)) {
     step <- step_states(dynamics, before, move$h, noise, scoring$noise)
   } else {
-    drawn <- draw_mark(dynamics$draw, tilted_uniform(path, before, node(pnorm(-noise[[1]]))), scoring$marks)
+    drawn <- draw_mark(
+      dynamics$draw,
+      tilted_uniform(path, before, node(pnorm(-noise[[1]]))),
+      scoring$marks
+    )
     step <- list(states = list(x = drawn$z), score = drawn$score)
   }
   after <- move_path(path, before, step$states, move, time)
@@ -129,7 +147,11 @@ flow <- function(path, before, move, noise, time, scoring) {
     add_score(after, node_sub(exposure))
     weigh_waiting(path, after, exposure)
     if (rate_varies(dynamics)) {
-      schedule_event(path, after, node(pmax(stored(before, "<budget>") - rate_tilt(path, before) * exposure, 1e-300)))
+      schedule_event(
+        path,
+        after,
+        node(pmax(stored(before, "<budget>") - rate_tilt(path, before) * exposure, 1e-300))
+      )
     }
   }
   after
@@ -155,7 +177,11 @@ step_section <- function(path, scoring) {
 
 # The path at one of the grid's times.
 date_view <- function(path, stage = "running") {
-  lag <- if (has_events(path$dynamics)) resumed_view(path)$lag else node_mul(0.5, leaf("column", "h"))
+  lag <- if (has_events(path$dynamics)) {
+    resumed_view(path)$lag
+  } else {
+    node_mul(0.5, leaf("column", "h"))
+  }
   new_view(path$readers, leaf("column", "to"), lag, stage)
 }
 
@@ -172,23 +198,34 @@ moving_sections <- function(path, horizon, scoring = list()) {
   events <- has_events(dynamics)
   renews <- !is.null(dynamics$renewal)
   sections <- c(
-    list(start_section(path)), if (events) list(event_section(path, scoring)),
-    list(step_section(path, scoring)), if (renews) list(renewal_section(path)), observations
+    list(start_section(path)),
+    if (events) list(event_section(path, scoring)),
+    list(step_section(path, scoring)),
+    if (renews) list(renewal_section(path)),
+    observations
   )
   list(
     sections = sections,
     timetable = c(
-      list("start"), if (events) list("events"), list("step"),
-      if (renews) list(seq_len(ceiling(horizon) - 1)), lapply(dated, `[[`, "times")
+      list("start"),
+      if (events) list("events"),
+      list("step"),
+      if (renews) list(seq_len(ceiling(horizon) - 1)),
+      lapply(dated, `[[`, "times")
     ),
     faults = names(faults)[stored_name(names(faults)) %in% unlist(lapply(sections, names))],
-    motions = motion_count(dynamics), clock = if (events) stored_name("<next>")
+    motions = motion_count(dynamics),
+    clock = if (events) stored_name("<next>")
   )
 }
 
 # The `program` that emits the named states, and its `timetable`.
 compile_moving <- function(moving, emitted, sections = moving$sections) {
-  list(program = compile_paths(sections, emitted, moving$motions, moving$clock), timetable = moving$timetable, emitted = emitted)
+  list(
+    program = compile_paths(sections, emitted, moving$motions, moving$clock),
+    timetable = moving$timetable,
+    emitted = emitted
+  )
 }
 
 # Adds sections that set the named list `values` at the matching `times`.

@@ -61,7 +61,13 @@ level_name <- "<level>"
 # `target` as the parameter `name` moves. It is that of the rarer side, whose `sign` is 1 above.
 level_problem <- function(term) {
   if (term$kind == "capital") {
-    return(list(terms = list(ruin_term(term$horizon, term$barrier)), name = start_name("x"), target = term$prob, kind = term$kind, floor = term$barrier))
+    return(list(
+      terms = list(ruin_term(term$horizon, term$barrier)),
+      name = start_name("x"),
+      target = term$prob,
+      kind = term$kind,
+      floor = term$barrier
+    ))
   }
   level <- as.name(level_name)
   mean_of <- function(expr, range) new_term(expr, term$horizon, term$numbers, range = range)
@@ -69,9 +75,16 @@ level_problem <- function(term) {
   list(
     terms = c(
       list(mean_of(call(if (is_upper) ">" else "<=", term$expr, level), c(0, 1))),
-      if (term$kind == "shortfall") list(mean_of(bquote(pmax(.(term$expr) - .(level), 0)), c(0, Inf)))
+      if (term$kind == "shortfall") {
+        list(mean_of(bquote(pmax(.(term$expr) - .(level), 0)), c(0, Inf)))
+      }
     ),
-    raw = mean_of(term$expr, term$range), name = level_name, target = min(term$prob, 1 - term$prob),
-    sign = if (is_upper) 1 else -1, prob = term$prob, kind = term$kind, floor = -Inf
+    raw = mean_of(term$expr, term$range),
+    name = level_name,
+    target = min(term$prob, 1 - term$prob),
+    sign = if (is_upper) 1 else -1,
+    prob = term$prob,
+    kind = term$kind,
+    floor = -Inf
   )
 }

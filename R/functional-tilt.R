@@ -11,7 +11,9 @@ tilt_name <- function(name, set = "tilt") paste0("<", set, "> ", name, recycle0 
 
 tilt_leaf <- function(name, set = "tilt") leaf("parameter", tilt_name(name, set))
 
-add_to <- function(view, name, amount) store(view, one(name, node_add(stored(view, name), hold(amount))))
+add_to <- function(view, name, amount) {
+  store(view, one(name, node_add(stored(view, name), hold(amount))))
+}
 
 # `log_ratio(constant)` is built for each set of constants.
 add_weight <- function(view, log_ratio) {
@@ -25,7 +27,9 @@ gate_of <- function(path, view) if (is.null(path$goal)) 1 else stored(view, "<ga
 
 update_gate <- function(path, view) {
   if (path$tilted && !is.null(path$goal)) {
-    unflagged <- rewrite(list(path$goal), function(old, args) if (old$op == "less") if_less(args[[1]], args[[2]], 1, 0))
+    unflagged <- rewrite(list(path$goal), function(old, args) {
+      if (old$op == "less") if_less(args[[1]], args[[2]], 1, 0)
+    })
     store(view, list(`<gate>` = if_less(see(view, unflagged[[1]]), 0.999, 1, 0)))
   }
 }
@@ -39,13 +43,17 @@ tilted_noise <- function(path, view, noise, h) {
   lapply(seq_along(noise), function(k) {
     name <- paste("drift", k)
     shifted <- node(noise[[k]] + gate * tilt_leaf(name) * h)
-    add_weight(view, function(constant) node(gate * constant(name) * (0.5 * constant(name) * h - shifted)))
+    add_weight(view, function(constant) {
+      node(gate * constant(name) * (0.5 * constant(name) * h - shifted))
+    })
     add_to(view, tilt_name(name, "sum"), node_mul(gate, shifted))
     shifted
   })
 }
 
-rate_tilt <- function(path, view) if (path$tilted) node(1 + gate_of(path, view) * (tilt_leaf("rate") - 1)) else 1
+rate_tilt <- function(path, view) {
+  if (path$tilted) node(1 + gate_of(path, view) * (tilt_leaf("rate") - 1)) else 1
+}
 
 # `exposure` is the untilted intensity, integrated over a move.
 weigh_waiting <- function(path, view, exposure) {
@@ -57,7 +65,9 @@ weigh_waiting <- function(path, view, exposure) {
 }
 
 weigh_arrival <- function(path, view) {
-  if (path$tilted) add_weight(view, function(constant) node(-gate_of(path, view) * log(constant("rate"))))
+  if (path$tilted) {
+    add_weight(view, function(constant) node(-gate_of(path, view) * log(constant("rate"))))
+  }
 }
 
 tilted_uniform <- function(path, view, u) {
@@ -81,8 +91,20 @@ tilted_uniform <- function(path, view, u) {
 }
 
 # The likelihood ratio of the path so far.
-path_weight <- function(path, view) if (path$tilted) node(exp(stored(view, tilt_name("weight")))) else 1
+path_weight <- function(path, view) {
+  if (path$tilted) node(exp(stored(view, tilt_name("weight")))) else 1
+}
 
 tilt_sums <- function(motions) {
-  tilt_name(c("time", "exposure", "marks", "boosted", "rarity", paste("drift", seq_len(motions), recycle0 = TRUE)), "sum")
+  tilt_name(
+    c(
+      "time",
+      "exposure",
+      "marks",
+      "boosted",
+      "rarity",
+      paste("drift", seq_len(motions), recycle0 = TRUE)
+    ),
+    "sum"
+  )
 }

@@ -134,7 +134,11 @@ watch_stop <- function(path, value, ways) {
   tests <- unlist(ways, recursive = FALSE)
   gaps <- lapply(tests, `[[`, "gap")
   # Between jumps a path with constant drift and no noise is a line, and its stop is found exactly.
-  is_straight <- all(vapply(tests, function(test) !test$diffuses && is.infinite(bridge_order(path$dynamics, test$gap)), NA)) &&
+  is_straight <- all(vapply(
+    tests,
+    function(test) !test$diffuses && is.infinite(bridge_order(path$dynamics, test$gap)),
+    NA
+  )) &&
     all(vapply(c(path$dynamics$drift, path$dynamics$diffusion), level_of, 0L) <= 1) &&
     (motion_count(path$dynamics) == 0)
   alone <- Filter(function(test) test$diffuses, unlist(ways[lengths(ways) == 1], recursive = FALSE))

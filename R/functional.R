@@ -81,7 +81,9 @@ ruin_term <- function(horizon, barrier) {
 
 # Positive numbers, which may be infinite.
 check_horizon <- function(horizon) {
-  if (!missing(horizon) && is.numeric(horizon)) horizon <- pmin(horizon, .Machine$double.xmax)
+  if (!missing(horizon) && is.numeric(horizon)) {
+    horizon <- pmin(horizon, .Machine$double.xmax)
+  }
   check_numbers(horizon, above = 0)
 }
 
@@ -128,7 +130,9 @@ new_functional <- function(label, arguments, make) {
   as_functional(stats::setNames(terms, paste0(label, names(cases))))
 }
 
-as_functional <- function(terms) structure(list(terms = terms), class = "mcerror_functional")
+as_functional <- function(terms) {
+  structure(list(terms = terms, format = format_version), class = "mcerror_functional")
+}
 
 # A list with the i-th element of each vector, for each i, named as in ", strike = 90".
 side_by_side <- function(vectors) {

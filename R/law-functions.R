@@ -4,24 +4,6 @@ log_beta <- function(a, b) node(lgamma(a) + lgamma(b) - lgamma(a + b))
 
 mean_and_spread <- function(x) c(mean(x), sqrt(mean((x - mean(x))^2)))
 
-log1p_exp <- function(x) if_less(x, 36, node(log1p(exp(x))), x)
-
-# Far in the tail, where pnorm() underflows, by the asymptotic series of Mills' ratio.
-log_pnorm <- function(x) {
-  r <- node(1 / x^2)
-  series <- node(log1p(-r * (1 - 3 * r * (1 - 5 * r * (1 - 7 * r * (1 - 9 * r))))))
-  if_less(x, -35, node(dnorm(x, log = TRUE) - log(-x) + series), node(log(pnorm(x))))
-}
-
-# log E[g^count exp(-g mean)] for a gamma variable g of mean 1 and shape `size`. With a large size
-# the lgamma() terms cancel, so their difference comes from Stirling's series.
-log_gamma_mixture <- function(count, mean, size) {
-  total <- node_add(count, size)
-  direct <- node(lgamma(total) - lgamma(size) - count * log(size))
-  series <- node((total - 0.5) * log1p(count / size) - count - count / (12 * size * total))
-  node(if_less(size, 1e3, direct, series) - total * log1p(mean / size))
-}
-
 gpd_log_tail <- function(x, p) {
   z <- node((x - p$loc) / p$scale)
   u <- node_mul(p$shape, z)

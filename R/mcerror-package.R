@@ -6,7 +6,7 @@
 #' @importFrom Rcpp loadModule
 #' @importFrom RcppParallel RcppParallelLibs
 #' @importFrom rlang %||%
-#' @importFrom stats coef confint simulate vcov
+#' @importFrom stats coef confint dnorm plogis pnorm qnorm simulate vcov
 #' @useDynLib mcerror, .registration = TRUE
 "_PACKAGE"
 

@@ -149,6 +149,6 @@ print_estimates <- function(fit, table, digits) {
 }
 
 describe_steps <- function(fit, number) {
-  method <- if (fit$method == "euler") "Euler" else fit$method
+  method <- switch(fit$method, euler = "Euler", fourier = "Fourier", fit$method)
   sprintf("%d steps (dt = %s) by the %s likelihood", fit$nobs, number(fit$dt), method)
 }

@@ -12,18 +12,24 @@ survey_start <- function(setting, values) {
     marks <- c(lapply(sde$sources, `[[`, "mark"), list(sde$draw))
     tail_index <- Reduce(formula_functions$pmin, unlist(lapply(marks, `[[`, "tail_index")), Inf)
     outputs <- c(
-      unlist(lapply(names(sde$states), start_quantities, sde), use.names = FALSE), tail_index,
+      unlist(lapply(names(sde$states), start_quantities, sde), use.names = FALSE),
+      tail_index,
       lapply(sde$sources, `[[`, "rate")
     )
     start <- replace(sde$initial, names(sde$initial) == "<mixing>", list(1))
     known <- c(sde$states, list(running_time()))
-    c(compile_rows(lapply(outputs, replace_nodes, known, c(start, 0))), list(states = names(sde$states)))
+    c(
+      compile_rows(lapply(outputs, replace_nodes, known, c(start, 0))),
+      list(states = names(sde$states))
+    )
   })
   found <- map_rows(program, c(values, grid_values(0:1)))[1, ]
   by_state <- seq_len(5 * length(program$states))
-  survey <- matrix(found[by_state], nrow = 5, dimnames = list(
-    c("value", "positive", "coefficients", "stiffness", "inward"), program$states
-  ))
+  survey <- matrix(
+    found[by_state],
+    nrow = 5,
+    dimnames = list(c("value", "positive", "coefficients", "stiffness", "inward"), program$states)
+  )
   outside <- !is.finite(survey["value", ] + survey["coefficients", ]) |
     (survey["positive", ] > 0 & survey["value", ] <= 0)
   if (any(outside)) {
@@ -31,11 +37,15 @@ survey_start <- function(setting, values) {
     abort_bad_start(state, survey["value", state])
   }
   rates <- found[-c(by_state, length(by_state) + 1)]
-  if (!isTRUE(all(rates >= 0))) abort_fault("<negative rate>")
+  if (!isTRUE(all(rates >= 0))) {
+    abort_fault("<negative rate>")
+  }
   list(
     value = stats::setNames(survey["value", ], program$states)[started_states(setting$model)],
-    inward = survey["inward", ] %in% 1, stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ]))),
-    tail_index = found[[length(by_state) + 1]], rates = rates
+    inward = survey["inward", ] %in% 1,
+    stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ]))),
+    tail_index = found[[length(by_state) + 1]],
+    rates = rates
   )
 }
 
@@ -43,7 +53,11 @@ abort_bad_start <- function(state, value) {
   abort_mcerror(
     c(
       "The model is not defined at the start {state} = {value}.",
-      i = if (isTRUE(value <= 0)) "Give a positive {.arg x0}." else "Check the parameters and {.arg x0}."
+      i = if (isTRUE(value <= 0)) {
+        "Give a positive {.arg x0}."
+      } else {
+        "Check the parameters and {.arg x0}."
+      }
     ),
     "bad_start"
   )
@@ -62,19 +76,25 @@ start_quantities <- function(state, sde) {
   at_zero <- replace_nodes(drift, list(x), list(0))
   vanishes <- !is_number(diffusion, 0) && all_proportional(c(diffusion, effects_on(sde, state)), x)
   list(
-    x, as.double(!is.null(in_logs)), node_add(drift, diffusion),
+    x,
+    as.double(!is.null(in_logs)),
+    node_add(drift, diffusion),
     if (is.null(in_logs)) slope else replace_nodes(slope, list(x), list(node(log(x)))),
     if (vanishes && level_of(at_zero) <= 1) node(at_zero >= 0 & x > 0) else 0
   )
 }
 
-all_proportional <- function(values, x) !any(vapply(values, function(v) is.null(divide_out(v, x)), NA))
+all_proportional <- function(values, x) {
+  !any(vapply(values, function(v) is.null(divide_out(v, x)), NA))
+}
 
 # The equation of a state's logarithm, if it has one. A state with no noise is left as it is.
 logarithmic <- function(state, sde) {
   x <- sde$states[[state]]
   effects <- effects_on(sde, state)
-  if ((length(effects) > 0 || !is_number(sde$diffusion[[state]], 0)) && all_proportional(effects, x)) {
+  if (
+    (length(effects) > 0 || !is_number(sde$diffusion[[state]], 0)) && all_proportional(effects, x)
+  ) {
     log_equation(sde$drift[[state]], sde$diffusion[[state]], x)
   }
 }
@@ -89,7 +109,8 @@ path_dynamics <- function(setting, scheme, inward) {
   logs <- sapply(names(states), logarithmic, sde, simplify = FALSE)
   has_logs <- !vapply(logs, is.null, NA)
   in_logs <- has_logs & scheme %in% c("auto", "exact")
-  floored <- !in_logs & (has_logs | inward | vapply(states, needs_positive, NA, coefficients = coefficients))
+  floored <- !in_logs &
+    (has_logs | inward | vapply(states, needs_positive, NA, coefficients = coefficients))
   natural <- Map(function(x, logged) if (logged) node(exp(x)) else x, states, in_logs)
 
   # `own` names a state in whose logarithm the formula is written already.
@@ -98,24 +119,45 @@ path_dynamics <- function(setting, scheme, inward) {
     inside_domain(replace_nodes(formula, states[changed], natural[changed]), states[floored])
   }
   coefficient <- function(state, part) {
-    if (in_logs[[state]]) in_coordinates(logs[[state]][[part]], state) else in_coordinates(sde[[part]][[state]])
+    if (in_logs[[state]]) {
+      in_coordinates(logs[[state]][[part]], state)
+    } else {
+      in_coordinates(sde[[part]][[state]])
+    }
   }
   sources <- lapply(sde$sources, function(source) {
     source$rate <- in_coordinates(source$rate)
-    source$effect <- Map(function(effect, state) {
-      in_coordinates(if (in_logs[[state]]) divide_out(effect, states[[state]]) else effect)
-    }, source$effect, names(source$effect))
+    source$effect <- Map(
+      function(effect, state) {
+        in_coordinates(if (in_logs[[state]]) divide_out(effect, states[[state]]) else effect)
+      },
+      source$effect,
+      names(source$effect)
+    )
     source
   })
   # Only the motions that some state feels are drawn.
   noisy <- !vapply(sde$diffusion, is_number, NA, 0) | !is.null(sde$draw)
-  felt <- Reduce(`|`, lapply(sde$loadings[noisy], function(row) !vapply(row, is_number, NA, 0)), FALSE)
+  felt <- Reduce(
+    `|`,
+    lapply(sde$loadings[noisy], function(row) !vapply(row, is_number, NA, 0)),
+    FALSE
+  )
   dynamics <- list(
-    states = states, in_logs = in_logs, floored = floored, sources = sources, draw = sde$draw,
-    renewal = sde$renewal, loadings = lapply(sde$loadings, `[`, felt),
+    states = states,
+    in_logs = in_logs,
+    floored = floored,
+    sources = sources,
+    draw = sde$draw,
+    renewal = sde$renewal,
+    loadings = lapply(sde$loadings, `[`, felt),
     drift = sapply(names(states), coefficient, "drift", simplify = FALSE),
     diffusion = sapply(names(states), coefficient, "diffusion", simplify = FALSE),
-    start = Map(function(x, logged) if (logged) node(log(x)) else x, sde$initial[names(states)], in_logs),
+    start = Map(
+      function(x, logged) if (logged) node(log(x)) else x,
+      sde$initial[names(states)],
+      in_logs
+    ),
     names = c(natural, list(t = running_time()), sde$parameters, leaves("parameter", level_name))
   )
   c(dynamics, list(scheme = choose_scheme(dynamics, scheme)))

@@ -14,17 +14,32 @@ start_name <- function(state) paste("<start>", state, recycle0 = TRUE)
 measured_equations <- function(setting) {
   model <- setting$model
   parameters <- parameter_values(model, setting$fixed)
-  build <- switch(class(model)[[1]],
-    mcerror_sde = sde_equations, mcerror_risk = risk_equations, mcerror_iid = iid_equations
+  build <- switch(
+    class(model)[[1]],
+    mcerror_sde = sde_equations,
+    mcerror_risk = risk_equations,
+    mcerror_iid = iid_equations
   )
   sde <- build(model, parameters, setting)
   measure <- setting$measure
-  if (!is.null(measure$growth)) sde$drift$x <- node_mul(measure$growth, sde$states$x)
-  if (!is.null(measure$premium)) sde$drift$x <- node(sde$drift$x - measure$premium * sde$diffusion$x)
+  if (!is.null(measure$growth)) {
+    sde$drift$x <- node_mul(measure$growth, sde$states$x)
+  }
+  if (!is.null(measure$premium)) {
+    sde$drift$x <- node(sde$drift$x - measure$premium * sde$diffusion$x)
+  }
   for (source in sde$sources) {
-    compensated <- if (source$compensated) names(sde$states) else if (!is.null(measure$growth)) "x"
+    compensated <- if (source$compensated) {
+      names(sde$states)
+    } else if (!is.null(measure$growth)) {
+      "x"
+    }
     for (state in intersect(names(source$effect), compensated)) {
-      mean <- mean_effect(source$mark, source$effect[[state]], "The drift must compensate the jumps")
+      mean <- mean_effect(
+        source$mark,
+        source$effect[[state]],
+        "The drift must compensate the jumps"
+      )
       sde$drift[[state]] <- node(sde$drift[[state]] - source$rate * mean)
     }
   }
@@ -43,19 +58,23 @@ started_states <- function(model) {
 sde_equations <- function(model, parameters, setting) {
   sde <- sde_graph(model, parameters, node_add(running_time(), setting$clock))
   values <- c(sde$states, list(t = sde$time, z = mark_leaf()), parameters)
-  sources <- Map(function(source, activity) {
-    effect <- lapply(source$effect, parse_expr, values)
-    parts <- if (is.null(source$density)) {
-      list(list(rate = parse_expr(source$rate, values), mark = law_mark(source$law, parameters)))
-    } else {
-      levy_sources(source, parameters, activity)
-    }
-    vanishes <- function(e) is_number(replace_nodes(e, list(mark_leaf()), list(0)), 0)
-    if ("infinite" %in% activity && !all(vapply(effect, vanishes, NA))) {
-      abort_mcerror("With infinitely many jumps, {.arg effect} must be 0 at z = 0.", "not_levy")
-    }
-    lapply(parts, c, list(effect = effect, compensated = source$compensated))
-  }, model$jumps, setting$activity)
+  sources <- Map(
+    function(source, activity) {
+      effect <- lapply(source$effect, parse_expr, values)
+      parts <- if (is.null(source$density)) {
+        list(list(rate = parse_expr(source$rate, values), mark = law_mark(source$law, parameters)))
+      } else {
+        levy_sources(source, parameters, activity)
+      }
+      vanishes <- function(e) is_number(replace_nodes(e, list(mark_leaf()), list(0)), 0)
+      if ("infinite" %in% activity && !all(vapply(effect, vanishes, NA))) {
+        abort_mcerror("With infinitely many jumps, {.arg effect} must be 0 at z = 0.", "not_levy")
+      }
+      lapply(parts, c, list(effect = effect, compensated = source$compensated))
+    },
+    model$jumps,
+    setting$activity
+  )
   c(sde, list(sources = unlist(sources, recursive = FALSE)))
 }
 
@@ -64,7 +83,9 @@ jump_activity <- function(model, fixed, values) {
   lapply(model$jumps, function(source) {
     if (!is.null(source$density)) {
       specs <- remember(list("levy", source, model$parameters, fixed), {
-        lapply(levy_sides(source$support), function(side) levy_side(side, source, parameter_values(model, fixed))$spec)
+        lapply(levy_sides(source$support), function(side) {
+          levy_side(side, source, parameter_values(model, fixed))$spec
+        })
       })
       vapply(specs, levy_activity, "", values)
     }
@@ -85,13 +106,16 @@ risk_equations <- function(model, parameters, setting) {
   none <- lapply(states, function(state) 0)
   mixing <- list(name = "gamma", args = list(shape = quote(size), rate = quote(size)))
   list(
-    states = states, initial = none,
+    states = states,
+    initial = none,
     drift = replace(none, "x", list(node(premium + model$interest * states$x))),
     diffusion = replace(none, "x", list(if (model$diffuses) parameters$sigma else 0)),
     loadings = correlation_loadings(NULL, length(states), parameters),
     sources = list(list(
-      rate = node_mul(parameters$lambda, states$`<mixing>` %||% 1), mark = mark,
-      effect = list(x = node_sub(retained), loss = retained), compensated = FALSE
+      rate = node_mul(parameters$lambda, states$`<mixing>` %||% 1),
+      mark = mark,
+      effect = list(x = node_sub(retained), loss = retained),
+      compensated = FALSE
     )),
     renewal = if (mixed) function(u) list(`<mixing>` = law_mark(mixing, parameters)$quantile(u))
   )
@@ -101,7 +125,11 @@ risk_equations <- function(model, parameters, setting) {
 iid_equations <- function(model, parameters, setting) {
   zero <- list(x = 0)
   list(
-    states = leaves("state", "x"), initial = zero, drift = zero, diffusion = zero,
-    loadings = list(list(1)), draw = law_mark(model$law, parameters)
+    states = leaves("state", "x"),
+    initial = zero,
+    drift = zero,
+    diffusion = zero,
+    loadings = list(list(1)),
+    draw = law_mark(model$law, parameters)
   )
 }

@@ -50,7 +50,10 @@ path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
     steps = diff(times),
     values = grid_values(times, span),
     times = list(
-      to = ends, from = c(0, ends[-length(ends)]), h = h, earlier_h = c(0, h[-length(h)]),
+      to = ends,
+      from = c(0, ends[-length(ends)]),
+      h = h,
+      earlier_h = c(0, h[-length(h)]),
       index = seq_along(h) + 0
     )
   )

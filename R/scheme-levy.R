@@ -30,7 +30,10 @@ levy_side <- function(side, source, parameters) {
 
 abort_not_levy <- function(reason) {
   abort_mcerror(
-    c("{.arg density} is not a Levy density: {reason}.", i = "Check the formula, its parameters and {.arg support}."),
+    c(
+      "{.arg density} is not a Levy density: {reason}.",
+      i = "Check the formula, its parameters and {.arg support}."
+    ),
     "not_levy"
   )
 }
@@ -45,7 +48,10 @@ levy_profile <- function(spec, values) {
     # Far out, a product such as exp(a z) exp(-b z) overflows although it is negligible.
     mass <- replace(rows[, 2], is.nan(rows[, 2]) & v > 5, 0)
     if (anyNA(mass) || any(mass < 0)) {
-      abort_not_levy(paste("it is negative or undefined at z =", format(spec$sign * size[is.na(mass) | mass < 0][[1]], digits = 3)))
+      abort_not_levy(paste(
+        "it is negative or undefined at z =",
+        format(spec$sign * size[is.na(mass) | mass < 0][[1]], digits = 3)
+      ))
     }
     sums <- function(f) cumsum(c(0, f[-1] + f[-length(f)])) / 256
     rate <- sums(mass)
@@ -53,8 +59,13 @@ levy_profile <- function(spec, values) {
     beyond <- function(end, inner) if (end == 0) 0 else end / max(log(inner / end), 0)
     square <- rev(size^2 * mass)
     variance <- beyond(square[[1]], square[[129]] * (1 - 1e-9)) + rev(sums(square))
-    if (!is.finite(variance[[length(v)]])) abort_not_levy("z^2 times it has no integral near 0")
-    if (!isTRUE(beyond(mass[[1]], mass[[129]] * (1 - 1e-9)) <= 1e-6 * rate[[length(v) %/% 2]]) || !all(is.finite(rate))) {
+    if (!is.finite(variance[[length(v)]])) {
+      abort_not_levy("z^2 times it has no integral near 0")
+    }
+    if (
+      !isTRUE(beyond(mass[[1]], mass[[129]] * (1 - 1e-9)) <= 1e-6 * rate[[length(v) %/% 2]]) ||
+        !all(is.finite(rate))
+    ) {
       abort_not_levy("its large jumps have an infinite rate")
     }
     far <- rate[match(c(40, 50), v)]
@@ -68,7 +79,13 @@ levy_activity <- function(spec, values) {
   rate <- levy_profile(spec, values)$rate
   total <- rate[[length(rate)]]
   unsettled <- total - rate[[length(rate) - 1280]] > 1e-7 * total
-  if (total == 0) "none" else if (unsettled || total > 1e5) "infinite" else "finite"
+  if (total == 0) {
+    "none"
+  } else if (unsettled || total > 1e5) {
+    "infinite"
+  } else {
+    "finite"
+  }
 }
 
 # The rate at which jumps are kept. Those whose variance is negligible are never worth simulating.
@@ -91,12 +108,21 @@ tabulate_levy <- function(spec, inputs) {
   key <- if (kept < total) -log(profile$rate) else odds
   usable <- is.finite(key) & c(FALSE, diff(key) < -1e-9) %in% TRUE
   read <- function(y, at) {
-    stats::splinefun(key[usable], y[usable], method = "monoH.FC")(pmin(pmax(at, min(key[usable])), max(key[usable])))
+    stats::splinefun(key[usable], y[usable], method = "monoH.FC")(pmin(
+      pmax(at, min(key[usable])),
+      max(key[usable])
+    ))
   }
   at <- if (kept < total) -log(kept) - stats::plogis(-odds_knots, log.p = TRUE) else odds_knots
   list(
-    rate = kept, tail_index = profile$tail_index, coordinate = read(profile$v, at),
-    variance = if (kept < total) exp(read(log(pmax(profile$variance, 1e-300)), -log(inputs[["<used>"]]))) else 0
+    rate = kept,
+    tail_index = profile$tail_index,
+    coordinate = read(profile$v, at),
+    variance = if (kept < total) {
+      exp(read(log(pmax(profile$variance, 1e-300)), -log(inputs[["<used>"]])))
+    } else {
+      0
+    }
   )
 }
 
@@ -106,28 +132,44 @@ levy_sources <- function(source, parameters, activity) {
   resolution <- leaf("parameter", "<resolution>")
   coarse <- node(resolution / leaf("parameter", "<span>"))
   sides <- lapply(levy_sides(source$support), levy_side, source, parameters)
-  sources <- Map(function(side, activity) {
-    own <- rep(TRUE, length(side$inputs))
-    if (activity == "finite") {
-      table <- external("tabulate_levy", side$spec, side$inputs, step = 1e-3)
-      return(list(rate = external_number(table, "rate"), mark = levy_mark(side$spec, table, 1)))
-    }
-    limit <- external("levy_rate", side$spec, c(side$inputs, `<resolution>` = resolution), FALSE)
-    rate <- external_number(limit, "rate")
-    used <- node(pmin(rate, coarse))
-    table <- external("tabulate_levy", side$spec, c(side$inputs, `<kept>` = rate, `<used>` = used), c(own, FALSE, FALSE), 1e-3)
-    list(
-      rate = rate, mark = levy_mark(side$spec, table, node(used / rate)),
-      variance = external_number(table, "variance"), is_cut = external_number(limit, "is_cut")
-    )
-  }, sides[activity != "none"], activity[activity != "none"])
+  sources <- Map(
+    function(side, activity) {
+      own <- rep(TRUE, length(side$inputs))
+      if (activity == "finite") {
+        table <- external("tabulate_levy", side$spec, side$inputs, step = 1e-3)
+        return(list(rate = external_number(table, "rate"), mark = levy_mark(side$spec, table, 1)))
+      }
+      limit <- external("levy_rate", side$spec, c(side$inputs, `<resolution>` = resolution), FALSE)
+      rate <- external_number(limit, "rate")
+      used <- node(pmin(rate, coarse))
+      table <- external(
+        "tabulate_levy",
+        side$spec,
+        c(side$inputs, `<kept>` = rate, `<used>` = used),
+        c(own, FALSE, FALSE),
+        1e-3
+      )
+      list(
+        rate = rate,
+        mark = levy_mark(side$spec, table, node(used / rate)),
+        variance = external_number(table, "variance"),
+        is_cut = external_number(limit, "is_cut")
+      )
+    },
+    sides[activity != "none"],
+    activity[activity != "none"]
+  )
   cut <- Filter(function(source) !is.null(source$variance), sources)
   if (length(cut) == 0) {
     return(sources)
   }
   total <- function(field) Reduce(node_add, lapply(cut, `[[`, field))
   size <- node(sqrt(total("variance") / resolution))
-  small <- list(rate = node(resolution * pmin(total("is_cut"), 1)), mark = coin_mark(size), is_small = TRUE)
+  small <- list(
+    rate = node(resolution * pmin(total("is_cut"), 1)),
+    mark = coin_mark(size),
+    is_small = TRUE
+  )
   c(sources, list(small))
 }
 
@@ -136,7 +178,8 @@ levy_mark <- function(side, table, share) {
   largest <- function(s) node_mul(side$sign, levy_size(side, odds_curve(table, "coordinate", s)))
   within <- list(quantile = function(s) largest(node_mul(share, s)), reach = 50)
   list(
-    quantile = function(s) if_less(s, share, largest(s), 0), discrete = FALSE,
+    quantile = function(s) if_less(s, share, largest(s), 0),
+    discrete = FALSE,
     tail_index = hold(external_number(table, "tail_index")),
     moving = leaf_names(table$inputs[table$varies], "parameter"),
     mean_of = function(g, why) {
@@ -148,7 +191,8 @@ levy_mark <- function(side, table, share) {
 
 coin_mark <- function(size) {
   list(
-    quantile = function(s) node_mul(size, if_less(s, 0.5, 1, -1)), discrete = FALSE,
+    quantile = function(s) node_mul(size, if_less(s, 0.5, 1, -1)),
+    discrete = FALSE,
     mean_of = function(g, why) {
       at <- function(z) replace_nodes(g, list(mark_leaf()), list(z))
       node(0.5 * (at(size) + at(-size)))

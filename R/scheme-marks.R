@@ -16,7 +16,9 @@ odds_curve <- function(handle, field, s) {
   external_curve(handle, field, node(log((1 - s) / s)), odds_knots)
 }
 
-tabulate_law <- function(name, inputs) list(quantile = law_table[[name]]$tabulate(odds_knots, inputs))
+tabulate_law <- function(name, inputs) {
+  list(quantile = law_table[[name]]$tabulate(odds_knots, inputs))
+}
 
 tabulate_atoms <- function(name, inputs) {
   atoms <- law_table[[name]]$atoms(as.list(inputs))
@@ -31,7 +33,12 @@ law_mark <- function(law, parameters, truncation = NULL) {
   log_kept <- 0
   if (!is.null(truncation)) {
     edge <- if (discrete) ceiling(truncation) - 1 else truncation
-    log_kept <- if_less(node_sub(entry$support(p)[[1]], 0.5 * discrete), edge, entry$log_tail(edge, p), 0)
+    log_kept <- if_less(
+      node_sub(entry$support(p)[[1]], 0.5 * discrete),
+      edge,
+      entry$log_tail(edge, p),
+      0
+    )
   }
   quantile <- function(s) {
     s <- node(s * exp(log_kept))
@@ -41,14 +48,19 @@ law_mark <- function(law, parameters, truncation = NULL) {
     } else if (is.null(entry$tabulate)) {
       entry$quantile(s, p)
     } else {
-      entry$quantile(s, p, function(s, inputs) odds_curve(external("tabulate_law", law$name, inputs), "quantile", s))
+      entry$quantile(s, p, function(s, inputs) {
+        odds_curve(external("tabulate_law", law$name, inputs), "quantile", s)
+      })
     }
   }
   moving <- leaf_names(p, "parameter")
   mark <- list(
-    quantile = quantile, log_density = function(z) node_sub(entry$log_density(z, p), log_kept),
-    moving = moving, scorable = setdiff(moving, leaf_names(p[entry$edges], "parameter")),
-    discrete = discrete, tail_index = if (!is.null(entry$tail_index)) entry$tail_index(p),
+    quantile = quantile,
+    log_density = function(z) node_sub(entry$log_density(z, p), log_kept),
+    moving = moving,
+    scorable = setdiff(moving, leaf_names(p[entry$edges], "parameter")),
+    discrete = discrete,
+    tail_index = if (!is.null(entry$tail_index)) entry$tail_index(p),
     reach = if (is.null(entry$tabulate)) 600 else 50,
     atoms = if (discrete) list(law = law$name, args = p, from = truncation %||% 0)
   )
@@ -71,16 +83,22 @@ quadrature_of <- function(mark, g) {
   has_jump <- is.null(atoms) && length(find_nodes(list(g), "less")) > 0
   list(
     spec = list(
-      program = compile_rows(list(value)), count = if (has_jump) 2^19 else 2^14, reach = mark$reach,
+      program = compile_rows(list(value)),
+      count = if (has_jump) 2^19 else 2^14,
+      reach = mark$reach,
       atoms = if (!is.null(atoms)) c(atoms[c("law", "from")], list(args = compile_rows(atoms$args)))
     ),
-    inputs = parameters_behind(c(list(value), atoms$args)), step = if (has_jump) 1e-2 else 1e-4
+    inputs = parameters_behind(c(list(value), atoms$args)),
+    step = if (has_jump) 1e-2 else 1e-4
   )
 }
 
 quadrature_mean <- function(mark, g, why) {
   rule <- quadrature_of(mark, g)
-  external_number(external("integrate_law", c(rule$spec, list(why = why)), rule$inputs, step = rule$step), "mean")
+  external_number(
+    external("integrate_law", c(rule$spec, list(why = why)), rule$inputs, step = rule$step),
+    "mean"
+  )
 }
 
 # The trapezoid rule in asinh of the log-odds, which reaches chances of 1e-290 and converges fast
@@ -88,14 +106,21 @@ quadrature_mean <- function(mark, g, why) {
 law_nodes <- function(spec, values) {
   if (!is.null(spec$atoms)) {
     entry <- law_table[[spec$atoms$law]]
-    atoms <- entry$atoms(as.list(stats::setNames(map_rows(spec$atoms$args, values)[1, ], names(entry$lower))))
+    atoms <- entry$atoms(as.list(stats::setNames(
+      map_rows(spec$atoms$args, values)[1, ],
+      names(entry$lower)
+    )))
     chances <- atoms$chances * (atoms$values >= spec$atoms$from)
     nodes <- list(z = atoms$values, chances = chances / sum(chances), far = FALSE)
   } else {
     nodes <- cached("rules", spec[c("count", "reach")], {
       v <- seq(-4.25, 7.2, length.out = spec$count)
       chances <- stats::dlogis(sinh(v)) * cosh(v)
-      list(s = stats::plogis(-sinh(v)), chances = chances / sum(chances), far = sinh(v) > spec$reach)
+      list(
+        s = stats::plogis(-sinh(v)),
+        chances = chances / sum(chances),
+        far = sinh(v) > spec$reach
+      )
     })
   }
   c(nodes, list(values = map_rows(spec$program, values, nodes)[, 1]))
@@ -109,7 +134,10 @@ integrate_law <- function(spec, inputs) {
   }
   if (!is.null(spec$why)) {
     abort_mcerror(
-      c("{spec$why}, and they have an infinite mean.", i = "Cap them with {.fn pmin}, or use a lighter tail."),
+      c(
+        "{spec$why}, and they have an infinite mean.",
+        i = "Cap them with {.fn pmin}, or use a lighter tail."
+      ),
       "infinite_mean"
     )
   }
@@ -128,7 +156,11 @@ separate_mark <- function(effect) {
     return(NULL)
   }
   sides <- lapply(effect$args, separate_mark)
-  if (any(lengths(sides) == 0) || (effect$op == "div" && length(sides[[2]]) > 1) || prod(lengths(sides)) > 64) {
+  if (
+    any(lengths(sides) == 0) ||
+      (effect$op == "div" && length(sides[[2]]) > 1) ||
+      prod(lengths(sides)) > 64
+  ) {
     return(NULL)
   }
   if (effect$op == "add") {
@@ -144,9 +176,13 @@ mean_effect <- function(mark, effect, why) {
   if (is.null(terms)) {
     # State and mark are entangled, so each path needs a quadrature of its own.
     scores <- seq(-6, 6, length.out = 97)
-    values <- lapply(stats::pnorm(scores), function(s) replace_nodes(effect, list(mark_leaf()), list(mark$quantile(s))))
+    values <- lapply(stats::pnorm(scores), function(s) {
+      replace_nodes(effect, list(mark_leaf()), list(mark$quantile(s)))
+    })
     return(sum_of_products(as.list(proportions(stats::dnorm(scores))), values))
   }
-  means <- lapply(terms, function(term) if (is_number(term[[2]], 1)) 1 else mark$mean_of(term[[2]], why))
+  means <- lapply(terms, function(term) {
+    if (is_number(term[[2]], 1)) 1 else mark$mean_of(term[[2]], why)
+  })
   sum_of_products(lapply(terms, `[[`, 1), means)
 }

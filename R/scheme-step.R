@@ -27,8 +27,12 @@ choose_scheme <- function(dynamics, wanted) {
   # Correlated states that revert at different speeds decorrelate a little within a step.
   slopes <- unique(lapply(forms, `[[`, "slope"))
   shared <- vapply(dynamics$loadings, function(row) sum(!vapply(row, is_number, NA, 0)) > 1, NA)
-  if (any(shared) && length(slopes) > 1) level <- max(level, 2L)
-  if (jumps_need_grid(dynamics)) level <- 3L
+  if (any(shared) && length(slopes) > 1) {
+    level <- max(level, 2L)
+  }
+  if (jumps_need_grid(dynamics)) {
+    level <- 3L
+  }
   best <- c("exact", "exact", "midpoint", "matched")[[level + 1]]
   if (wanted == "exact" && best != "exact") {
     abort_mcerror(
@@ -47,7 +51,11 @@ choose_scheme <- function(dynamics, wanted) {
 jumps_need_grid <- function(dynamics) {
   still <- vapply(dynamics$drift, is_number, NA, 0) & vapply(dynamics$diffusion, is_number, NA, 0)
   moving <- c(dynamics$states[!still], list(running_time()))
-  any(vapply(dynamics$sources, function(source) isTRUE(source$is_small) || depends_on(source$rate, moving), NA))
+  any(vapply(
+    dynamics$sources,
+    function(source) isTRUE(source$is_small) || depends_on(source$rate, moving),
+    NA
+  ))
 }
 
 euler_step <- function(state, dynamics, before, h) {
@@ -108,13 +116,22 @@ step_states <- function(dynamics, before, h, noise, scored) {
   before <- view_from(before, time = node(before$time + scheme$when * h))
   steps <- sapply(names(dynamics$states), scheme$step, dynamics, before, h, simplify = FALSE)
   noisy <- !vapply(dynamics$diffusion, is_number, NA, 0)
-  states <- Map(function(step, weights, noisy) {
-    increment <- if (noisy) sum_of_products(weights, noise) else 0
-    moved <- node(step$mean + step$scale * increment + (step$curvature %||% 0) * (increment^2 - h))
-    moved <- if (is.null(step$factor)) moved else node(step$factor * exp(moved))
-    if (noisy && length(scored) > 0) hold(moved, scored) else moved
-  }, steps, dynamics$loadings, noisy)
-  density <- if (length(scored) > 0) step_log_density(steps[noisy], states[noisy], dynamics$loadings[noisy], h)
+  states <- Map(
+    function(step, weights, noisy) {
+      increment <- if (noisy) sum_of_products(weights, noise) else 0
+      moved <- node(
+        step$mean + step$scale * increment + (step$curvature %||% 0) * (increment^2 - h)
+      )
+      moved <- if (is.null(step$factor)) moved else node(step$factor * exp(moved))
+      if (noisy && length(scored) > 0) hold(moved, scored) else moved
+    },
+    steps,
+    dynamics$loadings,
+    noisy
+  )
+  density <- if (length(scored) > 0) {
+    step_log_density(steps[noisy], states[noisy], dynamics$loadings[noisy], h)
+  }
   list(states = states, score = if (is_node(density)) surrogate(0, density, scored) else 0)
 }
 

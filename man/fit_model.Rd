@@ -36,7 +36,7 @@ for all of them, they select the maximum that lies nearest.}
 \item{fixed}{A named numeric vector, or \code{NULL}: parameters that are constants, not estimated.}
 
 \item{method}{A string: \code{"exact"}, \code{"euler"}, or \code{"auto"} for the exact likelihood if there is
-one.}
+one. With jumps also \code{"mixture"}, \code{"fourier"} or \code{"threshold"}: see \link{fitting_jumps}.}
 
 \item{truncation}{A number, or \code{NULL}: the threshold below which nothing was recorded. For an
 \code{\link[=iid_model]{iid_model()}}, also a numeric vector or a column's name, with a threshold for each row.}

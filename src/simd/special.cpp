@@ -11,7 +11,7 @@
 
 namespace mcerror::special {
 
-double gamma(double x) { return std::tgamma(x); }
+double gamma(double x) { return x == 0 ? std::nan("") : std::tgamma(x); }
 
 // std::lgamma writes the global signgam, which threads would race on.
 double lgamma(double x) {

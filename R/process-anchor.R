@@ -1,0 +1,233 @@
+# The running sums of an MLE-process, and the anchors at which they are taken.
+#
+# An anchor has its `theta`, the number of `steps` from which it serves, the `sums` over those
+# steps, and the `rate` of stationary information a step if that is used. The process's `mark` has
+# the sums at the last review or the last end of a page. Neither place depends on how the data
+# arrived, so no sum does, even in its rounding.
+
+checks_per_doubling <- 8
+
+watched_steps <- 16384
+
+searched_doublings <- c(2, 4)
+
+# What a pass over the data needs, gathered once.
+pass_kit <- function(process) {
+  list(
+    program = compile_process(process)$program,
+    settings = engine_settings(),
+    lower = process$model$lower[process$free],
+    upper = process$model$upper[process$free]
+  )
+}
+
+# The sums at `anchor` over the steps after `from`, up to `to`.
+sum_steps <- function(process, kit, anchor, from, to) {
+  size <- length(anchor$theta)
+  values <- as.matrix(c(anchor$theta, process$constants))
+  sums <- numeric(size * (size + 3) / 2)
+  for (page in pages_between(process, from, to)) {
+    sums <- sums + sum_rows(kit$program, values, page, kit$settings)[, 1]
+  }
+  if (!is.null(anchor$rate)) {
+    sums[-seq_len(size)] <- (to - from) * anchor$rate
+  }
+  sums
+}
+
+new_anchor <- function(process, kit, theta, steps) {
+  anchor <- list(theta = theta, steps = steps)
+  if (process$information == "stationary") {
+    anchor$rate <- stationary_information(process, theta, steps)
+  }
+  anchor$sums <- sum_steps(process, kit, anchor, 0, steps)
+  anchor
+}
+
+# The paper's processes leave out the score of the learning interval, but not its information.
+paper_anchor <- function(process, kit, theta) {
+  anchor <- new_anchor(process, kit, theta, process$learning_steps)
+  anchor$sums[seq_along(theta)] <- 0
+  anchor
+}
+
+# Fills a process that has its preliminary estimate with the whole of `series`. `even` says that
+# its steps are known to be equal, which saves comparing them.
+start_process <- function(process, series, even = FALSE) {
+  steps <- process$learning_steps
+  constants <- common_step(series_rows(series, seq_len(steps + 1)))
+  empty <- list(
+    constants = if (even || keeps_step(series, constants)) constants,
+    first = series_rows(series, 1),
+    pages = list(),
+    open = NULL,
+    count = 0,
+    anchors = list(),
+    check = 1
+  )
+  process[names(empty)] <- empty
+  process <- add_steps(process, series)
+  kit <- pass_kit(process)
+  anchor <- if (process$method == "doubling") {
+    first <- new_anchor(process, kit, process$preliminary, steps)
+    next_anchor(process, kit, one_step(kit, first$theta, first$sums), steps, first$theta) %||% first
+  } else {
+    paper_anchor(process, kit, process$preliminary)
+  }
+  process <- advance(set_anchor(process, anchor), kit)
+  if (anyNA(scoring_step(process$sums, length(process$free))$step)) {
+    abort_mcerror(
+      c(
+        "The information is singular at {format_values(process$anchor$theta)}, so no step can be
+         taken from there.",
+        i = "Change {.arg preliminary}, or put a parameter that is not identified in {.arg fixed}."
+      ),
+      "not_identified"
+    )
+  }
+  process
+}
+
+keeps_step <- function(series, constants) {
+  step <- common_step(series)
+  length(step) + length(constants) == 2 && abs(step / constants - 1) <= 1e-8
+}
+
+one_step <- function(kit, theta, sums) {
+  within_bounds(kit, theta + scoring_step(sums, length(theta))$step)
+}
+
+# `series` holds the new observations only.
+extend_process <- function(process, series) {
+  join <- function(old) {
+    old$time <- c(old$time, series$time)
+    old$values <- rbind(old$values, series$values)
+    old$date <- c(old$date, series$date)
+    old
+  }
+  joined <- join(process$last)
+  if (is.null(process$constants) || keeps_step(joined, process$constants)) {
+    advance(add_steps(process, joined), pass_kit(process))
+  } else {
+    # The first uneven step changes the columns that every page needs. That happens only once.
+    start_process(process, join(series_until(process, process$count)))
+  }
+}
+
+# The `probe` is a sample of the steps up to the anchor.
+set_anchor <- function(process, anchor) {
+  process$anchors <- c(process$anchors, list(anchor))
+  process$anchor <- anchor
+  process$mark <- anchor[c("steps", "sums")]
+  process$probe <- sample_steps(process, anchor$steps, 512)
+  process
+}
+
+# Brings the anchors and the `sums` up to the last step.
+advance <- function(process, kit) {
+  sums_until <- function(steps) {
+    process$mark$sums + sum_steps(process, kit, process$anchor, process$mark$steps, steps)
+  }
+  repeat {
+    checkpoint <- if (process$method == "doubling") {
+      round(process$learning_steps * 2^(process$check / checks_per_doubling))
+    }
+    steps <- min(checkpoint, (process$mark$steps %/% page_size + 1) * page_size)
+    lurch <- if (!is.null(checkpoint)) first_lurch(process, kit, min(steps, process$count))
+    steps <- lurch %||% steps
+    if (steps > process$count) {
+      break
+    }
+    process$mark <- list(steps = steps, sums = sums_until(steps))
+    on_time <- isTRUE(steps == checkpoint)
+    if (on_time || !is.null(lurch)) {
+      process <- review_anchor(process, kit, on_time && process$check %% checks_per_doubling == 0)
+    }
+    if (on_time && process$check %in% (checks_per_doubling * searched_doublings)) {
+      process <- search_again(process, kit)
+    }
+    process$check <- process$check + on_time
+  }
+  process$sums <- sums_until(process$count)
+  if (!all(is.finite(process$sums))) {
+    abort_mcerror(
+      c(
+        "The likelihood is not finite at {format_values(process$anchor$theta)}.",
+        i = "Check that the model is defined, with some randomness, at every observation."
+      ),
+      "no_likelihood"
+    )
+  }
+  process
+}
+
+# In a short record a few steps can move the estimate far, so there it is watched at every step.
+# This is the first step up to `to` that takes it most of a standard error from the mark, or NULL.
+first_lurch <- function(process, kit, to) {
+  mark <- process$mark
+  if (mark$steps >= watched_steps || to <= mark$steps) {
+    return(NULL)
+  }
+  anchor <- replace(process$anchor, names(mark), mark)
+  path <- join_estimates(estimates_from(anchor, mark$steps, to, process, kit))
+  far <- match(TRUE, abs(path$estimate - one_step(kit, anchor$theta, mark$sums)) > 0.75 * path$se)
+  if (!is.na(far)) mark$steps + ceiling(far / length(anchor$theta))
+}
+
+# Moves the anchor to the estimate at the mark, if that is `due` or the anchor is stale.
+review_anchor <- function(process, kit, due) {
+  theta <- process$anchor$theta
+  anchor <- if (due || is_stale(process, kit)) {
+    next_anchor(process, kit, one_step(kit, theta, process$mark$sums), process$mark$steps, theta)
+  }
+  if (is.null(anchor)) process else set_anchor(process, anchor)
+}
+
+# Scoring steps never leave a local maximum, and the highest one on the learning interval may be
+# chance. The exact transitions are all of linear equations, and have only one.
+search_again <- function(process, kit) {
+  if (compile_process(process)$method == "exact") {
+    return(process)
+  }
+  likelihood <- likelihood_until(process, process$mark$steps)
+  theta <- search_starts(thin(likelihood, 8192), NULL, kit$settings)
+  values <- log_likelihood(likelihood, cbind(process$anchor$theta, theta), kit$settings)$value
+  anchor <- if (values[[2]] > values[[1]] + 1) {
+    next_anchor(process, kit, theta, process$mark$steps, theta)
+  }
+  if (is.null(anchor)) process else set_anchor(process, anchor)
+}
+
+likelihood_until <- function(process, steps) {
+  sde_likelihood(process$model, series_until(process, steps), process$fixed, process$likelihood)
+}
+
+# Whether a scoring step would miss the maximum by a tenth of a standard error. It misses by about
+# half the step times the change in the information along it, which the probe measures.
+is_stale <- function(process, kit) {
+  theta <- process$anchor$theta
+  size <- length(theta)
+  scoring <- scoring_step(process$mark$sums, size)
+  stepped <- one_step(kit, theta, process$mark$sums)
+  ends <- cbind(c(theta, process$constants), c(stepped, process$constants))
+  sums <- sum_rows(kit$program, ends, process$probe, kit$settings)
+  change <- information_in(sums[, 2] - sums[, 1], size) *
+    (process$mark$steps / length(process$probe$end))
+  miss <- change %*% scoring$step / 2
+  !isTRUE(sum(miss * (scoring$covariance %*% miss)) < 0.01)
+}
+
+# An anchor at the estimate `theta`, if that is within a third of a standard error of the maximum,
+# and else at the maximum itself, sought from `start`. NULL if the first `steps` have none.
+next_anchor <- function(process, kit, theta, steps, start) {
+  size <- length(theta)
+  anchor <- new_anchor(process, kit, theta, steps)
+  if (isTRUE(scoring_step(anchor$sums, size)$distance < 0.1)) {
+    return(anchor)
+  }
+  peak <- maximise(likelihood_until(process, steps), start)
+  if (is.null(peak$fault)) {
+    anchor <- new_anchor(process, kit, peak$theta, steps)
+    if (!anyNA(scoring_step(anchor$sums, size)$step)) anchor
+  }
+}

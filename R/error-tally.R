@@ -86,9 +86,9 @@ level_costs <- function(tally, run) {
     function(grid) {
       count <- function(part) {
         sizes <- vapply(part$program$paths$sections, ncol, 0L)[grid$schedule[1, ] + 1]
-        repeats <- grid$schedule[5, ] == 1
-        sum(sizes[!repeats]) +
-          2 * events * max(0, sizes[repeats]) +
+        lanes <- grid$schedule[5, ]
+        sum(sizes[lanes == 0]) +
+          2 * events * max(0, sizes[lanes == 1]) +
           8 * length(grid$steps) * (part$program$paths$inputs - 1) +
           20
       }

@@ -75,15 +75,11 @@ unused_noise <- function(path, view) {
   )
 }
 
-# The path as it was left by its last event or step.
+# The path as it was left by its last event or step. A jump leaves no lag.
 resumed_view <- function(path) {
-  view <- new_view(path$readers, 0)
-  view_from(view, time = stored(view, "<clock>"), lag = stored(view, "<lag>"))
-}
-
-leave_view <- function(view) {
-  store(view, list(`<clock>` = view$time, `<lag>` = view$lag))
-  as_section(view)
+  view <- step_view(path)
+  clock <- stored(view, "<clock>")
+  view_from(view, time = node(pmax(clock, view$time)), lag = if_less(view$time, clock, 0, view$lag))
 }
 
 event_section <- function(path, scoring) {
@@ -122,7 +118,8 @@ event_section <- function(path, scoring) {
   )
   update_gate(path, after)
   schedule_event(path, after, node(-log(balanced("wait"))))
-  leave_view(after)
+  store(after, list(`<clock>` = time))
+  as_section(after)
 }
 
 # The states after a jump. Its source is chosen by the rates that held since `before`.

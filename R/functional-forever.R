@@ -44,7 +44,7 @@ plan_forever <- function(dynamics, request) {
   built <- list(
     moving = list(
       sections = walk$sections,
-      timetable = c(list("start"), if (is_claims) "events"),
+      timetable = c(list("start"), if (is_claims) c("events", "resume")),
       motions = 0,
       clock = if (is_claims) "<next>"
     ),
@@ -116,7 +116,7 @@ ladder_walk <- function(source, capital, premium, creep) {
     `<next>` = if_less(node(pmax(1e-10 * total, 1e-290)), weight, 0, 1)
   )
   list(
-    sections = list(list(left = node(pmax(capital, 1e-300)), weight = 1), step),
+    sections = list(list(left = node(pmax(capital, 1e-300)), weight = 1), step, list()),
     value = state$total,
     load = load,
     count = if_less(load, 1, node(10 + pmax(capital, 0) / mean), 0)

@@ -82,7 +82,7 @@ term_orders <- function(path) {
 
 # The view after a move that takes the model to `states` at `time`.
 move_path <- function(path, before, states, move, time, stops = TRUE) {
-  after <- view_from(before, states, time = time, lag = node_mul(0.5, move$h))
+  after <- view_from(before, states, time = time, lag = move$lag %||% node_mul(0.5, move$h))
   for (watcher in path$watchers) {
     if (!is.null(watcher$advance) && (stops || is.null(watcher$stops))) {
       store(after, watcher$advance(before, after, move))
@@ -135,7 +135,7 @@ flow <- function(path, before, move, noise, time, scoring) {
   } else {
     drawn <- draw_mark(
       dynamics$draw,
-      tilted_uniform(path, before, node(pnorm(-noise[[1]]))),
+      tilted_uniform(path, before, node(pmin(pnorm(-noise[[1]]), 1 - 2e-16))),
       scoring$marks
     )
     step <- list(states = list(x = drawn$z), score = drawn$score)
@@ -157,32 +157,37 @@ flow <- function(path, before, move, noise, time, scoring) {
   after
 }
 
-step_section <- function(path, scoring) {
+# The path at the start of a step, with no event in it so far.
+step_view <- function(path) {
+  new_view(path$readers, leaf("column", "from"), node_mul(0.5, leaf("column", "earlier_h")))
+}
+
+# The whole step or, if `resumed`, what is left of it after the last event.
+step_section <- function(path, scoring, resumed = FALSE) {
   dynamics <- path$dynamics
-  grid <- leaves("column", c("from", "to", "h", "earlier_h", "index"))
-  uniform <- uniform_draws(path, node(draws_per_index * (2 * grid$index + 1)))
-  if (!has_events(dynamics)) {
-    before <- new_view(path$readers, grid$from, node_mul(0.5, grid$earlier_h))
+  grid <- leaves("column", c("to", "h", "index"))
+  move <- list(
+    h = grid$h, lag = node_mul(0.5, grid$h),
+    uniform = uniform_draws(path, node(draws_per_index * (2 * grid$index + 1)))
+  )
+  if (resumed) {
+    before <- new_view(path$readers, leaf("state", stored_name("<clock>")))
+    move$h <- node(pmax(grid$to - before$time, 1e-300))
+    noise <- unused_noise(path, before)
+  } else {
+    before <- step_view(path)
     noise <- leaves("input", as.character(seq_len(motion_count(dynamics))))
-    after <- flow(path, before, list(h = grid$h, uniform = uniform), noise, grid$to, scoring)
-    update_gate(path, after)
-    return(as_section(after))
   }
-  before <- resumed_view(path)
-  move <- list(h = node(pmax(grid$to - before$time, 1e-300)), uniform = uniform)
-  after <- flow(path, before, move, unused_noise(path, before), grid$to, scoring)
-  store(after, rlang::rep_named(brownian_names(dynamics), list(0)))
-  leave_view(after)
+  after <- flow(path, before, move, noise, grid$to, scoring)
+  if (resumed) store(after, rlang::rep_named(brownian_names(dynamics), list(0)))
+  # The wait for a jump is drawn under one tilt, so with jumps the gate moves only at them.
+  if (!has_events(dynamics)) update_gate(path, after)
+  as_section(after)
 }
 
 # The path at one of the grid's times.
 date_view <- function(path, stage = "running") {
-  lag <- if (has_events(path$dynamics)) {
-    resumed_view(path)$lag
-  } else {
-    node_mul(0.5, leaf("column", "h"))
-  }
-  new_view(path$readers, leaf("column", "to"), lag, stage)
+  new_view(path$readers, leaf("column", "to"), node_mul(0.5, leaf("column", "h")), stage)
 }
 
 # The `sections` that move a path up to `horizon` and watch it, their `timetable` for path_grid(),
@@ -201,6 +206,7 @@ moving_sections <- function(path, horizon, scoring = list()) {
     list(start_section(path)),
     if (events) list(event_section(path, scoring)),
     list(step_section(path, scoring)),
+    if (events) list(step_section(path, scoring, resumed = TRUE)),
     if (renews) list(renewal_section(path)),
     observations
   )
@@ -210,6 +216,7 @@ moving_sections <- function(path, horizon, scoring = list()) {
       list("start"),
       if (events) list("events"),
       list("step"),
+      if (events) list("resume"),
       if (renews) list(seq_len(ceiling(horizon) - 1)),
       lapply(dated, `[[`, "times")
     ),

@@ -78,7 +78,9 @@ watch_integral <- function(path, x) {
       watches = list(x),
       order = 2,
       advance = function(before, after, move) {
-        one(name, node(stored(before, name) + (before$lag + 0.5 * move$h) * see(before, x)))
+        total <- node(stored(before, name) + (before$lag + 0.5 * move$h) * see(before, x))
+        owed <- node(0.5 * move$h - after$lag)
+        one(name, if (is_number(owed, 0)) total else node(total + owed * see(after, x)))
       },
       read = function(view) node(stored(view, name) + view$lag * see(view, x))
     )

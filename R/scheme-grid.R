@@ -26,7 +26,8 @@ divided_times <- function(dates, horizons, steps, parts) {
 }
 
 # The grid for the engine. It takes `span` steps of `times` at once. `timetable` says when each
-# section runs: "start", "events", "step", or the dates at which it looks at the path.
+# section runs: "start", "events", "step", "resume", or
+# the dates at which it looks at the path.
 path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
   ends <- times[seq(1, length(times), by = span)]
   h <- c(0, diff(ends))
@@ -42,7 +43,8 @@ path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
   place <- function(when) Position(function(x) identical(x, when), timetable, nomatch = 0L)
   # Events within a step take their share of its Brownian increments, so those are drawn first.
   draws <- section == if (place("events") > 0) place("events") else place("step")
-  schedule <- rbind(section - 1L, row, draws * as.integer(span), 0L, section == place("events"))
+  lanes <- match(section, c(place("events"), place("resume")), nomatch = 0L)
+  schedule <- rbind(section - 1L, row, draws * as.integer(span), 0L, lanes)
   schedule <- schedule[, order(row, section), drop = FALSE]
   schedule[4, if (emit_each) schedule[1, ] == length(rows) - 1 else ncol(schedule)] <- 1L
   list(

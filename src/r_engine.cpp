@@ -78,15 +78,15 @@ std::int64_t read_count(SEXP value) {
   return static_cast<std::int64_t>(count);
 }
 
-// An action is a column: section, row, span, emits, repeats.
+// An action is a column: section, row, span, emits, lanes.
 mcerror::PathJob read_job(const Rcpp::List& list) {
   const Rcpp::IntegerMatrix actions = list["schedule"];
   require(actions.nrow() == 5, "an action of the wrong length");
   require(TYPEOF(list["times"]) == VECSXP, "a bad time table");
   mcerror::PathJob job;
   for (int i = 0; i < actions.ncol(); ++i) {
-    job.schedule.push_back(
-        {actions(0, i), actions(1, i), actions(2, i), actions(4, i) != 0, actions(3, i) != 0});
+    job.schedule.push_back({actions(0, i), actions(1, i), actions(2, i),
+                            static_cast<mcerror::Lanes>(actions(4, i)), actions(3, i) != 0});
   }
   job.times = read_table(list["times"], Rcpp::as<int>(list["rows"]));
   job.ends = Rcpp::as<std::vector<double>>(list["ends"]);

@@ -12,7 +12,8 @@ namespace {
 mcerror::Places as_places(const Rcpp::NumericVector& positions, int cells) {
   const auto finite = [](double x) { return std::isfinite(x); };
   mcerror::require(cells > 0, "an empty lattice");
-  mcerror::require(std::all_of(positions.begin(), positions.end(), finite), "a position not finite");
+  mcerror::require(std::all_of(positions.begin(), positions.end(), finite),
+                   "a position not finite");
   return {positions.begin(), static_cast<std::size_t>(positions.size()),
           static_cast<std::size_t>(cells)};
 }

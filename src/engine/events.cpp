@@ -1,18 +1,22 @@
 #include "engine/events.h"
 
-#include <algorithm>
-
 namespace mcerror {
 
-EventLoop::EventLoop(const Stage& stage, const Code& code)
-    : code_(code), clock_(stage.clock), packed_(code.empty() ? 0 : stage.registers) {
+EventLoop::EventLoop(const Stage& stage, const Code& event, const Code& resume)
+    : event_(event),
+      resume_(resume),
+      clock_(stage.clock),
+      packed_(event.empty() ? 0 : stage.registers),
+      busy_(packed_.size()) {
   std::vector<bool> read(stage.registers, false);
   std::vector<bool> written(stage.registers, false);
-  for (const Instruction& instruction : code) {
-    for (int k = 0; k < kOps[static_cast<int>(instruction.op)].operands; ++k) {
-      if (instruction.operands[k] >= 0) read[instruction.operands[k]] = true;
+  for (const Code* code : {&event, &resume}) {
+    for (const Instruction& instruction : *code) {
+      for (int k = 0; k < kOps[static_cast<int>(instruction.op)].operands; ++k) {
+        if (instruction.operands[k] >= 0) read[instruction.operands[k]] = true;
+      }
+      written[instruction.target] = true;
     }
-    written[instruction.target] = true;
   }
   for (int r = 0; r < stage.carried; ++r) {
     if (read[r] || written[r] || r == clock_) taken_.push_back(r);
@@ -20,31 +24,47 @@ EventLoop::EventLoop(const Stage& stage, const Code& code)
   }
 }
 
-std::int64_t EventLoop::run(const Kernels& kernels, Register* registers, const Constants& constants,
-                            int used, double limit) {
-  std::array<int, kLanes> home;   // each packed lane's place in `registers`
-  std::array<int, kLanes> found;  // NOLINT(*-member-init): written before it is read
-  int active = kernels.find(registers[clock_].lanes.data(), limit, true, used, home.data());
-  if (active == 0 || code_.empty()) return 0;
+std::int64_t EventLoop::run(const Kernels& kernels, const Register* registers,
+                            const Constants& constants, int used, double limit) {
+  if (event_.empty()) return 0;
+  count_ = kernels.find(registers[clock_].lanes.data(), limit, true, used, home_.data());
   for (const int r : taken_) {
-    for (int i = 0; i < active; ++i) packed_[r].lanes[i] = registers[r].lanes[home[i]];
+    for (int i = 0; i < count_; ++i) packed_[r].lanes[i] = registers[r].lanes[home_[i]];
   }
-  for (std::int64_t round = 1; round <= kMaxEvents; ++round) {
-    kernels.run(code_, packed_.data(), constants, active);
-    const int done = kernels.find(packed_[clock_].lanes.data(), limit, false, active, found.data());
+  if (count_ == 0) return 0;
+  kernels.run(event_, packed_.data(), constants, count_);
+
+  // Where jumps are rare, one round is nearly always all. Lanes with more go to a second pack.
+  int active = kernels.find(packed_[clock_].lanes.data(), limit, true, count_, slot_.data());
+  for (const int r : taken_) {
+    for (int i = 0; i < active; ++i) busy_[r].lanes[i] = packed_[r].lanes[slot_[i]];
+  }
+  std::int64_t rounds = 1;
+  while (active > 0) {
+    if (++rounds > kMaxEvents) throw TooManyEvents();
+    kernels.run(event_, busy_.data(), constants, active);
+    const int done = kernels.find(busy_[clock_].lanes.data(), limit, false, active, done_.data());
     for (const int r : returned_) {
-      for (int k = 0; k < done; ++k)
-        registers[r].lanes[home[found[k]]] = packed_[r].lanes[found[k]];
+      for (int k = 0; k < done; ++k) packed_[r].lanes[slot_[done_[k]]] = busy_[r].lanes[done_[k]];
     }
-    if (done == active) return round;
+    if (done == active) break;
     // The last lanes fill the holes, from the highest hole down.
     for (int k = done - 1; k >= 0; --k) {
       --active;
-      home[found[k]] = home[active];
-      for (const int r : taken_) packed_[r].lanes[found[k]] = packed_[r].lanes[active];
+      slot_[done_[k]] = slot_[active];
+      for (const int r : taken_) busy_[r].lanes[done_[k]] = busy_[r].lanes[active];
     }
   }
-  throw TooManyEvents();
+  return rounds;
+}
+
+void EventLoop::resume(const Kernels& kernels, Register* registers, const Constants& constants) {
+  if (count_ == 0) return;
+  kernels.run(resume_, packed_.data(), constants, count_);
+  for (const int r : returned_) {
+    for (int i = 0; i < count_; ++i) registers[r].lanes[home_[i]] = packed_[r].lanes[i];
+  }
+  count_ = 0;
 }
 
 }  // namespace mcerror

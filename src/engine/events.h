@@ -1,4 +1,4 @@
-// Runs a section again and again on the lanes whose next event is due.
+// Runs the jumps that fall within a step, on just the lanes that have any.
 #pragma once
 
 #include <cstdint>
@@ -15,23 +15,32 @@ struct TooManyEvents : std::runtime_error {
   TooManyEvents() : std::runtime_error("A path has too many jumps.") {}
 };
 
-// Lanes that are due are packed side by side, and each leaves as soon as it is no longer due, so
-// that the work follows the number of events and not the busiest lane.
+// Lanes that are due are packed side by side, and each drops out as soon as it is no longer due, so
+// that the work follows the number of events. The other lanes take the step as if nothing jumped.
 class EventLoop {
  public:
-  EventLoop(const Stage& stage, const Code& code);
+  EventLoop(const Stage& stage, const Code& event, const Code& resume);
 
-  // Repeats the code on each of the first `used` lanes until its clock has reached `limit`.
-  // Returns how many rounds that took.
-  std::int64_t run(const Kernels& kernels, Register* registers, const Constants& constants,
+  // Copies out those of the first `used` lanes whose clock is below `limit`, and repeats the event
+  // on each until it is not. Returns how many rounds that took.
+  std::int64_t run(const Kernels& kernels, const Register* registers, const Constants& constants,
                    int used, double limit);
 
+  // Finishes the step for those lanes, and puts them back.
+  void resume(const Kernels& kernels, Register* registers, const Constants& constants);
+
  private:
-  const Code& code_;
+  const Code& event_;
+  const Code& resume_;
   int clock_;
   std::vector<int> taken_;     // the registers that a lane brings along
-  std::vector<int> returned_;  // those of them that the code changes
+  std::vector<int> returned_;  // those of them that the two sections change
   std::vector<Register> packed_;
+  std::vector<Register> busy_;
+  int count_ = 0;
+  std::array<int, kLanes> home_{};  // each packed lane's place in the block
+  std::array<int, kLanes> slot_{};  // each busy lane's place among the packed
+  std::array<int, kLanes> done_{};
 };
 
 }  // namespace mcerror

@@ -76,7 +76,7 @@ double* Noise::knot_values(int knot, int motion) {
 }
 
 void Noise::start(std::int64_t first, int lanes, Register& keys) {
-  stream_ = Stream(derive_seed(plan_.seed, first / kLanes));
+  stream_ = Stream(derive_seed(plan_.seed, first / kNarrowBlock));
   lanes_ = lanes;
   step_ = 0;
   segment_ = 0;
@@ -89,7 +89,7 @@ void Noise::draw_points(std::int64_t first) {
   int dimension = 0;
   const auto next_coordinate = [&](double* out) {
     std::array<std::uint32_t, kLanes / kGroups> points{};
-    for (std::size_t i = 0; i < points.size(); ++i) {
+    for (int i = 0; i < lanes_ / kGroups; ++i) {
       points[i] = reversed_sobol(dimension, static_cast<std::uint32_t>(first / kGroups + i));
     }
     kernels_.sobol(points.data(), &plan_.scrambles[std::size_t{kGroups} * dimension++], out,

@@ -16,11 +16,11 @@ struct Scratch {
   EventLoop events;
 };
 
-const Code& repeated_code(const Stage& stage, const PathJob& job) {
+const Code& code_for(Lanes lanes, const Stage& stage, const PathJob& job) {
   static const Code none;
   const Code* code = &none;
   for (const Action& action : job.schedule) {
-    if (!action.repeats) continue;
+    if (action.lanes != lanes) continue;
     require(code == &none || code == &stage.sections[action.section], "two kinds of event");
     code = &stage.sections[action.section];
   }
@@ -31,9 +31,9 @@ const Code& repeated_code(const Stage& stage, const PathJob& job) {
 std::int64_t validate_job(const Stage& stage, const PathJob& job) {
   require(stage.inputs >= 1, "paths with no key");
   require(job.first >= 0 && job.first % kLanes == 0 && job.paths > 0, "a bad range of paths");
-  require(
-      !job.schedule.empty() && job.schedule.front().section == 0 && !job.schedule.front().repeats,
-      "a schedule with no start");
+  require(!job.schedule.empty() && job.schedule.front().section == 0 &&
+              job.schedule.front().lanes == Lanes::all,
+          "a schedule with no start");
   require(static_cast<std::int64_t>(job.ends.size()) == job.times.rows, "rows with no time");
   require(job.events >= 0 && job.events <= kMaxEvents, "a bad count of events");
   for (const double step : job.steps) require(step > 0, "a step that is not positive");
@@ -43,13 +43,14 @@ std::int64_t validate_job(const Stage& stage, const PathJob& job) {
     require(action.section >= 0 && action.section < static_cast<int>(stage.sections.size()),
             "an unknown section");
     require(action.row >= 0 && action.row < job.times.rows, "a row out of range");
+    require(action.lanes >= Lanes::all && action.lanes <= Lanes::resumed, "unknown lanes");
     require(action.span >= 0, "a negative span");
     steps += action.span;
     cost += static_cast<std::int64_t>(stage.sections[action.section].size()) + action.span;
   }
   require(steps <= static_cast<std::int64_t>(job.steps.size()), "a schedule longer than its grid");
   return cost + static_cast<std::int64_t>(job.events) *
-                    static_cast<std::int64_t>(repeated_code(stage, job).size());
+                    static_cast<std::int64_t>(code_for(Lanes::due, stage, job).size());
 }
 
 }  // namespace
@@ -90,7 +91,9 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
         }
       }
       scratch.noise.advance(action.span, registers + 1);
-      if (action.repeats) {
+      if (action.lanes == Lanes::resumed) {
+        scratch.events.resume(context.kernels, registers, constants);
+      } else if (action.lanes == Lanes::due) {
         rounds += scratch.events.run(context.kernels, registers, constants, used, job.ends[row]);
         if (rounds > kMaxEvents + 16 * job.times.rows) throw TooManyEvents();
       } else {
@@ -107,11 +110,13 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
       }
     }
   };
-  const Scratch prototype{std::vector<Register>(stage.registers), slots,
-                          Noise(context.kernels, plan),
-                          EventLoop(stage, repeated_code(stage, job))};
-  return run_blocks(context, job.paths, cost, kept == nullptr ? emitted(program, job) : 0,
-                    prototype, block);
+  const Scratch prototype{
+      std::vector<Register>(stage.registers), slots, Noise(context.kernels, plan),
+      EventLoop(stage, code_for(Lanes::due, stage, job), code_for(Lanes::resumed, stage, job))};
+  // Where few lanes jump in a step, a wide block gathers enough of them to fill a vector.
+  const bool is_sparse = job.events > 0 && 8 * job.events < static_cast<double>(job.steps.size());
+  return run_blocks(context, job.paths, is_sparse ? kLanes : kNarrowBlock, cost,
+                    kept == nullptr ? emitted(program, job) : 0, prototype, block);
 }
 
 }  // namespace mcerror

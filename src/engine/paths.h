@@ -10,13 +10,17 @@
 
 namespace mcerror {
 
+// Which lanes a section runs on: all; each once for every event that is due by the row's time; or
+// those that had such events, which then rejoin the rest.
+enum class Lanes : int { all, due, resumed };
+
 // One entry of a path's schedule.
 struct Action {
   int section;
-  int row;       // of the time table, whose outputs the section reads as slots
-  int span;      // steps of Brownian motion to draw first
-  bool repeats;  // whether it runs once for each event that is due by the row's time
-  bool emits;    // whether the outputs are taken afterwards
+  int row;   // of the time table, whose outputs the section reads as slots
+  int span;  // steps of Brownian motion to draw first
+  Lanes lanes;
+  bool emits;  // whether the outputs are taken afterwards
 };
 
 // The input registers of a path are its random key, then each Brownian motion's increment.

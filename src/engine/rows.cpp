@@ -40,7 +40,7 @@ std::vector<Moments> run_rows(const Context& context, const Program& program,
       }
     }
   };
-  return run_blocks(context, table.rows, static_cast<std::int64_t>(code.size()),
+  return run_blocks(context, table.rows, kNarrowBlock, static_cast<std::int64_t>(code.size()),
                     kept == nullptr ? stage.outputs.size() : 0,
                     std::vector<Register>(stage.registers), block);
 }

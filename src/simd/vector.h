@@ -39,17 +39,19 @@ MCERROR_INLINE Mask is_nan(Vec x) { return x != x; }  // NOLINT(misc-redundant-e
 MCERROR_INLINE Vec at_least(Vec x, Vec low) { return x < low ? low : x; }
 MCERROR_INLINE Vec at_most(Vec x, Vec high) { return x > high ? high : x; }
 
-// Vector extensions have no square root and no test of a whole mask.
+// Vector extensions have no square root and no way to pack a mask into a bit for each lane.
 #if MCERROR_WIDTH == 8
 MCERROR_INLINE Vec sqrt(Vec x) { return _mm512_maskz_sqrt_pd(0xff, x); }
-MCERROR_INLINE bool any(Mask m) { return _mm512_movepi64_mask(load<__m512i>(&m)) != 0; }
+MCERROR_INLINE std::uint64_t lane_bits(Mask m) { return _mm512_movepi64_mask(load<__m512i>(&m)); }
 #elif MCERROR_WIDTH == 4
 MCERROR_INLINE Vec sqrt(Vec x) { return _mm256_sqrt_pd(x); }
-MCERROR_INLINE bool any(Mask m) { return _mm256_movemask_pd(load<Vec>(&m)) != 0; }
+MCERROR_INLINE std::uint64_t lane_bits(Mask m) { return _mm256_movemask_pd(load<Vec>(&m)); }
 #else
 MCERROR_INLINE Vec sqrt(Vec x) { return Vec{std::sqrt(x[0]), std::sqrt(x[1])}; }
-MCERROR_INLINE bool any(Mask m) { return (m[0] | m[1]) != 0; }
+MCERROR_INLINE std::uint64_t lane_bits(Mask m) { return (m[0] & 1) | (m[1] & 2); }
 #endif
+
+MCERROR_INLINE bool any(Mask m) { return lane_bits(m) != 0; }
 
 // `value`, with the lanes in `rare` recomputed one at a time by `scalar(lane)`.
 template <typename Scalar>

@@ -119,14 +119,16 @@ inline void run(const Code& code, Register* registers, const Constants& constant
 }
 
 inline int find(const double* values, double limit, bool below, int lanes, int* found) {
-  const Mask flip = below ? Mask{} : ~Mask{};
+  constexpr int kWord = 64;
   int count = 0;
-  for (int i = 0; i < lanes; i += kWidth) {
-    if (!any((load<Vec>(values + i) < limit) ^ flip)) continue;
-    for (int lane = i; lane < std::min(i + kWidth, lanes); ++lane) {
-      found[count] = lane;
-      count += static_cast<int>((values[lane] < limit) == below);
-    }
+  for (int first = 0; first < lanes; first += kWord) {
+    std::uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < kWord; i += kWidth)
+      bits |= lane_bits(load<Vec>(values + first + i) < limit) << i;
+    if (!below) bits = ~bits;
+    if (lanes - first < kWord) bits &= (std::uint64_t{1} << (lanes - first)) - 1;
+    for (; bits != 0; bits &= bits - 1) found[count++] = first + __builtin_ctzll(bits);
   }
   return count;
 }

@@ -16,14 +16,17 @@
 
 namespace mcerror {
 
-// Lanes in a block of paths or rows, and so in a register.
-constexpr int kLanes = 256;
+// The most lanes in a block of paths or rows, and so in a register.
+constexpr int kLanes = 1024;
+// The usual number, with which a program's registers stay in the L1 cache.
+constexpr int kNarrowBlock = 256;
 // Path i belongs to group i % kGroups. Groups are independent under every kind of sampling.
 // Kernels but `run` and `find` take a multiple of this many lanes.
 constexpr int kGroups = 32;
 
 struct alignas(64) Register {
-  std::array<double, kLanes> lanes;
+  // One cache line to spare, so that the same lane of each register falls in another cache set.
+  std::array<double, kLanes + 8> lanes;
 };
 
 struct Kernels {

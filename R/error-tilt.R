@@ -8,6 +8,7 @@ separate_hard_terms <- function(job, fit, options) {
   }
   times <- grid_times(run, options$steps, 0)
   heaviness <- utils::tail(tail_heaviness(run, times), length(job$terms))
+  heaviness[vapply(job$terms, function(term) all(is.finite(term$range)), NA)] <- 0
   check_heaviness(heaviness, names(job$terms), run$survey$tail_index, options$sampling)
   heavy <- heaviness > 0.2 & options$sampling != "plain"
   rare <- !heavy & options$sampling == "auto"

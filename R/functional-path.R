@@ -167,7 +167,8 @@ step_section <- function(path, scoring, resumed = FALSE) {
   dynamics <- path$dynamics
   grid <- leaves("column", c("to", "h", "index"))
   move <- list(
-    h = grid$h, lag = node_mul(0.5, grid$h),
+    h = grid$h,
+    lag = node_mul(0.5, grid$h),
     uniform = uniform_draws(path, node(draws_per_index * (2 * grid$index + 1)))
   )
   if (resumed) {
@@ -179,9 +180,13 @@ step_section <- function(path, scoring, resumed = FALSE) {
     noise <- leaves("input", as.character(seq_len(motion_count(dynamics))))
   }
   after <- flow(path, before, move, noise, grid$to, scoring)
-  if (resumed) store(after, rlang::rep_named(brownian_names(dynamics), list(0)))
+  if (resumed) {
+    store(after, rlang::rep_named(brownian_names(dynamics), list(0)))
+  }
   # The wait for a jump is drawn under one tilt, so with jumps the gate moves only at them.
-  if (!has_events(dynamics)) update_gate(path, after)
+  if (!has_events(dynamics)) {
+    update_gate(path, after)
+  }
   as_section(after)
 }
 

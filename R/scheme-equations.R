@@ -16,9 +16,9 @@ measured_equations <- function(setting) {
   parameters <- parameter_values(model, setting$fixed)
   build <- switch(
     class(model)[[1]],
-    mcerror_sde = sde_equations,
-    mcerror_risk = risk_equations,
-    mcerror_iid = iid_equations
+    mcerror_sde = sde_system,
+    mcerror_risk = risk_system,
+    mcerror_iid = iid_system
   )
   sde <- build(model, parameters, setting)
   measure <- setting$measure
@@ -55,7 +55,7 @@ started_states <- function(model) {
   switch(class(model)[[1]], mcerror_sde = model$states, mcerror_risk = "x", character())
 }
 
-sde_equations <- function(model, parameters, setting) {
+sde_system <- function(model, parameters, setting) {
   sde <- sde_graph(model, parameters, node_add(running_time(), setting$clock))
   values <- c(sde$states, list(t = sde$time, z = mark_leaf()), parameters)
   sources <- Map(
@@ -93,7 +93,7 @@ jump_activity <- function(model, fixed, values) {
 }
 
 # With negative binomial counts a third state multiplies the intensity, and `renewal(u)` draws it.
-risk_equations <- function(model, parameters, setting) {
+risk_system <- function(model, parameters, setting) {
   mixed <- model$counts == "nbinom"
   states <- leaves("state", c(model$states, if (mixed) "<mixing>"))
   mark <- law_mark(model$law, parameters, setting$truncation)
@@ -122,7 +122,7 @@ risk_equations <- function(model, parameters, setting) {
 }
 
 # A path of one step, whose Brownian increment is turned into the `draw`.
-iid_equations <- function(model, parameters, setting) {
+iid_system <- function(model, parameters, setting) {
   zero <- list(x = 0)
   list(
     states = leaves("state", "x"),

@@ -1,4 +1,4 @@
-known_values <- utils::read.csv(test_path("diffusion-values.csv"))
+known_values <- utils::read.csv(test_path("known-values.csv"))
 
 for (rows in split(known_values, known_values$case)) {
   test_that(paste(rows$case[[1]], "matches its value and gradient found without simulation"), {

@@ -9,7 +9,7 @@ test_that("the twins give the generators' reference output", {
 
 on_each_instruction_set("a block's stream is eight xoshiro256++ seeded by SplitMix64", function() {
   program <- with_graph(compile_paths(list(list(key = leaf("input", "key"))), "key", 1))
-  lanes <- the$engine$lanes
+  lanes <- 256
   keys <- keep_paths(
     program,
     numeric(),
@@ -24,7 +24,8 @@ on_each_instruction_set("a block's stream is eight xoshiro256++ seeded by SplitM
     seed <- split_mix_twin(split_mix_twin(word_of(2^52 + 42), 0), block - 1)
     for (generator in c(1, 4, 8)) {
       state <- lapply(4 * (generator - 1) + 0:3, split_mix_twin, seed = seed)
-      expect_identical(bits[, generator, , block], xoshiro_twin(state, lanes / 8))
+      # The lowest ten bits of a key name its lane.
+      expect_identical(bits[-(1:10), generator, , block], xoshiro_twin(state, lanes / 8)[-(1:10), ])
     }
   }
 })

@@ -111,7 +111,9 @@ choose_tilt <- function(run, times) {
       c(min(max(1 / (1 - wanted), 4), 16), 0.5 / marks)
     )
   } else {
-    fit_tilt(tilted, times, marks)
+    # A few paths can miss a good tilt by chance, so a refusal is checked on others.
+    again <- replace(tilted, "seed", tilted$seed + 2^41)
+    fit_tilt(tilted, times, marks) %||% fit_tilt(again, times, marks)
   }
   run <- if (is.null(tilt)) replan(run, tilted = FALSE) else tilted
   run$values <- set_tilt(run$values, tilt %||% neutral_tilt(run))

@@ -74,8 +74,14 @@ intern <- function(op, args = list(), label = NULL, level = 0L, sign = 0L) {
     parent = emptyenv()
   )
   graph$table[[key]] <- made
-  graph$nodes[[id]] <- made
-  graph$children[[id]] <- children
+  # Taken out of the graph while they grow, or R would copy them each time.
+  nodes <- graph$nodes
+  edges <- graph$children
+  graph$nodes <- graph$children <- NULL
+  nodes[[id]] <- made
+  edges[[id]] <- children
+  graph$nodes <- nodes
+  graph$children <- edges
   made
 }
 

@@ -10,13 +10,17 @@ examples <- list(
   `5.2` = list(
     model = sde_model(~ -mu * x, ~sigma, compound_poisson(~lambda, ~ norm(eta, 1))),
     theta = c(mu = 0.5, sigma = 0.3, lambda = 2, eta = 0.4),
-    functional = discounted_cost(~x, rate = 0.05, horizon = 5), x0 = 1, truth = 6.0572053,
+    functional = discounted_cost(~x, rate = 0.05, horizon = 5),
+    x0 = 1,
+    truth = 6.0572053,
     methods = c("mixture", "fourier", "threshold")
   ),
   `5.3` = list(
     model = sde_model(~mu, ~sigma, compound_poisson(~2, ~ exp(rate = 2), ~ eta * z)),
     theta = c(mu = 1, sigma = 0.5, eta = -0.8),
-    functional = ruin_probability(horizon = 5), x0 = 2, truth = 0.20189244,
+    functional = ruin_probability(horizon = 5),
+    x0 = 2,
+    truth = 0.20189244,
     methods = c("fourier", "threshold")
   )
 )
@@ -28,7 +32,14 @@ study <- function(example, method) {
     tryCatch(
       {
         fit <- fit_model(example$model, data, dt = 0.05, method = method, start = example$theta)
-        as.data.frame(mc_error(fit, example$functional, example$x0, interval = "wald", paths = 8192, seed = seed))
+        as.data.frame(mc_error(
+          fit,
+          example$functional,
+          example$x0,
+          interval = "wald",
+          paths = 8192,
+          seed = seed
+        ))
       },
       mcerror_error = function(e) NULL
     )
@@ -36,9 +47,13 @@ study <- function(example, method) {
   table <- do.call(rbind, rows)
   z <- (table$estimate - example$truth) / table$stat_se
   data.frame(
-    method, sets = nrow(table), se_over_spread = mean(table$stat_se) / sd(table$estimate),
+    method,
+    sets = nrow(table),
+    se_over_spread = mean(table$stat_se) / sd(table$estimate),
     bias_over_spread = (mean(table$estimate) - example$truth) / sd(table$estimate),
-    z_sd = sd(z), z_skew = mean(scale(z)^3), within_1.96 = mean(abs(z) < 1.96)
+    z_sd = sd(z),
+    z_skew = mean(scale(z)^3),
+    within_1.96 = mean(abs(z) < 1.96)
   )
 }
 

@@ -69,11 +69,11 @@ test_that("paths on an uneven grid have independent increments of the right vari
 test_that("coarser grids, later ranges and other instruction sets follow the same paths", {
   for (sobol in c(FALSE, TRUE)) {
     paths <- function(...) brownian_paths(0:64 / 64, ..., sobol = sobol)
-    whole <- paths(512)
-    expect_equal(paths(512, span = 4L), whole[, 1:16 * 4], tolerance = 1e-13)
-    expect_identical(paths(256, first = 256), whole[257:512, ])
-    baseline <- withr::with_options(list(mcerror.instruction_set = "baseline"), paths(512))
+    whole <- paths(2048)
+    expect_equal(paths(2048, span = 4L), whole[, 1:16 * 4], tolerance = 1e-13)
+    expect_identical(paths(1024, first = 1024), whole[1025:2048, ])
+    baseline <- withr::with_options(list(mcerror.instruction_set = "baseline"), paths(2048))
     expect_equal(baseline, whole, tolerance = 1e-13)
-    expect_false(any(paths(512, seed = 2) == whole))
+    expect_false(any(paths(2048, seed = 2) == whole))
   }
 })

@@ -16,12 +16,13 @@ report(
   mc_error(dax, asian_option(strike = 5473.72, maturity = 1, rate = 0.04, fixings = 12))
 )
 
-insurer <- as_fit(brownian_model(), c(mu = 0.5, sigma = 1))
-surplus <- simulate(insurer, n = 601, dt = 1 / 12, x0 = 10)$sim_1
+data("danishuni", package = "fitdistrplus")
+insurer <- risk_model("pareto", premium = 800)
+danish <- fit_model(insurer, danishuni, "Loss", "Date", exposure = 11, truncation = 1)
 report(
-  "Ruin within 5 years from a capital of 2, from 50 years of simulated monthly surplus",
+  "Ruin within a year from a capital of 500, from 2,167 Danish fire claims",
   "Ruin probability",
-  mc_error(fit_model(brownian_model(), surplus, dt = 1 / 12), ruin_probability(5), x0 = 2)
+  mc_error(danish, ruin_probability(1), x0 = 500)
 )
 
 market <- as_fit(cir_model(), c(kappa = 0.5, mu = 0.05, sigma = 0.1))

@@ -15,6 +15,12 @@ codetools::checkUsagePackage(
   # It cannot see what a message interpolates. lintr has the same check, and takes exceptions.
   suppressLocalUnused = TRUE
 )
+
+# R keeps the last of two definitions without a word.
+assigned <- unlist(lapply(list.files("R", full.names = TRUE), function(file) {
+  lapply(parse(file), function(code) if (rlang::is_call(code, "<-")) deparse1(code[[2]]))
+}))
+findings <- c(findings, sprintf("%s is defined twice\n", assigned[duplicated(assigned)]))
 cat(findings, sep = "")
 
 folders <- c("R", "tests", "bench", "tools", "vignettes")

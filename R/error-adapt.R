@@ -65,13 +65,10 @@ fill_grid <- function(run, tally, paths, judge, left, can_refine) {
   finish <- function(outcome, reading = NULL) {
     list(outcome = outcome, reading = reading, left = left, run = run)
   }
-  wanted <- if (is.null(paths)) {
-    opening_paths(cost)
-  } else if (can_refine || !is.null(run$level)) {
-    min(paths, fewest_paths)
-  } else {
-    paths
-  }
+  afresh <- tally
+  # Even given paths start with a trial, if that may show the grid or the level to be wrong.
+  is_trial <- can_refine || !is.null(run$level)
+  wanted <- if (is.null(paths)) opening_paths(cost) else min(paths, if (is_trial) fewest_paths)
   while (wanted > tally$paths) {
     tuned <- tune_run(run, tally$times, max(wanted, paths))
     if (is.null(tuned)) {
@@ -81,36 +78,26 @@ fill_grid <- function(run, tally, paths, judge, left, can_refine) {
     left <- left - cost * (wanted - tally$paths)
     tally <- extend_tally(tally, run, wanted)
     reading <- read_tally(tally, run)
-    instead <- sounder_gradient(run, reading)
-    if (!is.null(instead)) {
-      return(finish(instead))
-    }
-    if (reading$exploded || !all(is.finite(reading$mean + reading$se))) {
-      # A coarse grid can explode where the process does not.
-      if (!can_refine || length(tally$times) > 4096) {
-        abort_broken_reading(reading, run)
-      }
-      return(finish("refine"))
+    remedy <- sounder_gradient(run, reading) %||%
+      check_finite(reading, run, can_refine && length(tally$times) <= 4096)
+    if (!is.null(remedy)) {
+      return(finish(remedy))
     }
     if (!is.null(run$level)) {
       step <- step_level(run, reading, tally$times)
-      reading <- step$reading
       run <- step$run
-      if (!step$is_close) {
-        tally <- new_tally(run, tally$times, length(tally$grids) > 1)
-        next
+      reading <- step$reading
+    }
+    if (!is.null(reading)) {
+      goals <- judge(reading)
+      if (all(can_refine, goals$too_coarse, 2 * cost * wanted <= left)) {
+        return(finish("refine"))
       }
+      wanted <- paths %||%
+        next_paths(wanted, goals$shortfall, left / cost, work_budget() / cost, run$sobol)
     }
-    goals <- judge(reading)
-    if (can_refine && goals$too_coarse && 2 * cost * wanted <= left) {
-      return(finish("refine"))
-    }
-    wanted <- paths %||%
-      next_paths(wanted, goals$shortfall, left / cost, work_budget() / cost, run$sobol)
-    if (!is.null(run$level) && wanted > tally$paths) {
-      run$values[[run$level$name]] <- reading$level
-      tally <- new_tally(run, tally$times, length(tally$grids) > 1)
-    }
+    # Paths run at an earlier level do not count towards the new one.
+    if (!is.null(run$level) && (is.null(reading) || wanted > tally$paths)) tally <- afresh
   }
   finish("done", c(reading, goals, list(paths = tally$paths)))
 }
@@ -121,8 +108,9 @@ sounder_gradient <- function(run, reading) {
     return(NULL)
   }
   # A window reads the formula on both sides of a comparison, and one side may be undefined there.
-  if (!is.null(run$plan$gaps) && !all(is.finite(reading$mean))) {
-    return("no window")
+  # A score is infinite where a mark has rounded to the end of its range.
+  if (!all(is.finite(reading$mean))) {
+    return(if (is.null(run$plan$gaps)) "difference" else "no window")
   }
   # Where paths reach a floor at which the diffusion's slope is infinite, as in sqrt(x), the
   # derivative process can have no variance, and its standard error means nothing.
@@ -152,7 +140,15 @@ next_paths <- function(paths, shortfall, affordable, budget, sobol) {
   ceiling(paths * factor / the$engine$lanes) * the$engine$lanes
 }
 
-abort_broken_reading <- function(reading, run) {
+# NULL if all is finite. A coarse grid can explode where the process does not, so it is refined
+# while it `can_refine`.
+check_finite <- function(reading, run, can_refine) {
+  if (!reading$exploded && all(is.finite(reading$mean + reading$se))) {
+    return(NULL)
+  }
+  if (can_refine) {
+    return("refine")
+  }
   if (reading$exploded) {
     abort_explosion(max(run$plan$horizons))
   }

@@ -108,14 +108,17 @@ warn_unseen <- function(answer, terms) {
   }
   first <- unseen[[1]]
   value <- answer$table$estimate[[first]]
+  # nolint start: object_usage_linter. The message uses it.
   event <- if (terms[[first]]$kind == "ruin") {
     if (value < 0.5) "No path was ruined" else "Every path was ruined"
   } else {
     paste("Every path gave", format(value))
   }
+  # nolint end
   warn_mcerror(
     c(
-      "{event} in {.val {answer$table$term[unseen]}}, out of {format_count(answer$unseen_in[[first]])}.",
+      "{event} in {.val {answer$table$term[unseen]}}, out of
+       {format_count(answer$unseen_in[[first]])}.",
       i = "Rarer outcomes were not seen, so the errors of 0 understate the truth. Where the term is
            bounded, its interval is the binomial bound."
     ),

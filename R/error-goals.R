@@ -84,7 +84,7 @@ judge_reading <- function(reading, coef, covariances, tolerance, settled) {
     grid_bias = ratio(bias[, 1], tolerance),
     gradient = ifelse(has_error, stat_noise / 0.015, row_max(ratio(noise, 0.04 * scale)))
   )
-  # While extrapolation still makes a large correction, a small estimate of what is left may be luck.
+  # While extrapolation still makes a large correction, a small estimate of the rest may be luck.
   coarse <- pmax(
     ratio(sure_bias[, 1], 0.5 * tolerance),
     row_max(ratio(part(sure_bias), 0.01 * scale)),

@@ -1,6 +1,6 @@
 # Splits a call into jobs: the terms that share a start and a measure, and so can share paths.
 
-# Each job has its `setting`, `start`, `terms`, their `rows` in the answer, and the start's `origin`.
+# Each job has its `setting`, `start`, `terms`, their `rows` in the answer, and its `origin`.
 split_into_jobs <- function(fit, terms, x0) {
   terms <- lapply(terms, suit_term, fit$model)
   needs_start <- vapply(terms, term_needs_start, NA, fit$model)
@@ -108,12 +108,9 @@ read_starts <- function(fit, x0) {
   }
   states <- started_states(model)
   if (is.null(x0 %||% fit$last)) {
-    what <- if (inherits(model, "mcerror_risk")) {
-      "the initial capital"
-    } else {
-      "this fit has no last observation"
-    }
-    abort_mcerror(c("The paths have no start.", i = "Give {.arg x0}: {what}."), "no_start")
+    is_risk <- inherits(model, "mcerror_risk")
+    cure <- if (is_risk) "Give {.arg x0}, the initial capital." else "Give {.arg x0}."
+    abort_mcerror(c("The paths have no start.", i = cure), "no_start")
   }
   if (length(states) == 1 && !is.list(x0)) {
     x0 <- x0 %||% fit$last

@@ -92,7 +92,7 @@ solve_level <- function(means, level, at) {
   c(excess + c(at + shift, numeric(last - 2)), at + shift)
 }
 
-# Returns the `reading` of the term itself if the level `is_close`, else the `run` at a better one.
+# Returns the `run` at a better level and, if the last was close enough, the term's own `reading`.
 step_level <- function(run, reading, times) {
   level <- run$level
   at <- run$values[[level$name]]
@@ -113,7 +113,9 @@ step_level <- function(run, reading, times) {
     )
   }
   if (chance > 0 && slope != 0 && abs(miss) <= max(1e-3, min(3 * reading$se[1, 1] / chance, 1))) {
-    return(list(is_close = TRUE, run = run, reading = solved_reading(reading, level, at)))
+    solved <- solved_reading(reading, level, at)
+    run$values[[level$name]] <- solved$level
+    return(list(run = run, reading = solved))
   }
   if (chance > 0 && slope != 0) {
     run$last_level <- at
@@ -125,7 +127,7 @@ step_level <- function(run, reading, times) {
   if (abs(miss) > 0.5) {
     run <- choose_tilt(run, times)
   }
-  list(is_close = FALSE, run = run)
+  list(run = run)
 }
 
 # Carries the errors of the means through solve_level(), by its Jacobian.

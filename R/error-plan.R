@@ -1,7 +1,7 @@
 # Compiles all that a run needs for one group of terms that share their paths.
 
 # `request` has the `setting`, the `terms`, the `scheme`, which states are `inward`, the
-# `parameters` to differentiate in and `how`, and whether paths are `tilted`.
+# `parameters` to differentiate in and `how`, whether paths are `tilted`, and `is_busy`.
 #
 # The plan's `main` program gives the terms, their derivatives, any faults and the paths' health.
 # `outputs` has the place in it of each term's value and derivatives (NA if zero or differenced).
@@ -22,7 +22,7 @@ plan_run <- function(request) {
 plan_path <- function(dynamics, request) {
   path <- new_path(dynamics, request$terms, request$tilted)
   needs <- grid_needs(path, request$parameters)
-  built <- differentiable_path(path, request$parameters, request$how)
+  built <- differentiable_path(path, request$parameters, request$how, request$is_busy)
   plan <- compile_terms(built, path$horizons, request$parameters)
   dates <- unlist(Filter(is.numeric, plan$main$timetable))
   c(

@@ -17,7 +17,8 @@ new_run <- function(job, fit, options) {
     inward = survey$inward,
     parameters = c(options$parameters, level$name),
     how = if (on_edge && options$gradient == "auto") "difference" else options$gradient,
-    tilted = FALSE
+    tilted = FALSE,
+    is_busy = inherits(fit$model, "mcerror_sde") && any(survey$rates * terms[[1]]$horizon > 40)
   )
   run <- list(
     request = request,

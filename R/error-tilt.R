@@ -53,8 +53,9 @@ check_heaviness <- function(heaviness, labels, tail_index, sampling) {
   if (any(heaviness >= 1)) {
     abort_mcerror(
       c(
-        "{.val {labels[heaviness >= 1]}} {?has/have} an infinite mean: the law's moments end at order {signif(tail_index, 4)}.",
-        i = "Cap the amounts with {.fn pmin}, or ask for a {.fn value_at_risk} or a {.fn probability}."
+        "{.val {labels[heaviness >= 1]}} {?has/have} an infinite mean:
+         the law's moments end at order {signif(tail_index, 4)}.",
+        i = "Cap the amounts with {.fn pmin}, or ask for a {.fn value_at_risk}."
       ),
       "infinite_mean"
     )
@@ -63,7 +64,8 @@ check_heaviness <- function(heaviness, labels, tail_index, sampling) {
   if (any(untrusted)) {
     warn_mcerror(
       c(
-        "{.val {labels[untrusted]}} {?has/have} an infinite variance, so {.field mc_se} can't be trusted.",
+        "{.val {labels[untrusted]}} {?has/have} an infinite variance,
+         so {.field mc_se} can't be trusted.",
         i = if (sampling == "plain") "{.code sampling = \"auto\"} removes the tail's variance."
       ),
       "infinite_variance"
@@ -178,6 +180,19 @@ bold_tilts <- function(run, times, marks, size) {
   lapply(changes, function(change) replace(neutral, names(change), change))
 }
 
+# The best of a few rounds of the cross-entropy method. `sample(tilt)` runs tilt_sample().
+improve_tilt <- function(best, sample) {
+  for (iteration in 1:6) {
+    better <- sample(next_tilt(best))
+    gain <- better$effective / best$effective
+    if (gain > 1 || (best$effective < 5 && better$effective > 0)) {
+      best <- better
+    }
+    if (gain < 1.3 && best$effective >= 20) break
+  }
+  best
+}
+
 # NULL if no tilt is both helpful and safe.
 fit_tilt <- function(run, times, marks) {
   sample <- function(tilt, ...) tilt_sample(run, times, tilt, ...)
@@ -187,17 +202,7 @@ fit_tilt <- function(run, times, marks) {
     if (length(starts) == 0 || starts[[1]]$effective >= 5) break
   }
   starts <- Filter(function(start) start$effective > 0, utils::head(starts, 2))
-  fitted <- lapply(starts, function(best) {
-    for (iteration in 1:6) {
-      better <- sample(next_tilt(best))
-      gain <- better$effective / best$effective
-      if (gain > 1 || (best$effective < 5 && better$effective > 0)) {
-        best <- better
-      }
-      if (gain < 1.3 && best$effective >= 20) break
-    }
-    best
-  })
+  fitted <- lapply(starts, improve_tilt, sample)
   if (length(fitted) == 0) {
     return(NULL)
   }

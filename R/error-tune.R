@@ -31,9 +31,9 @@ tune_run <- function(run, times, paths) {
   run
 }
 
-# The half-width that holds a small share of the chance on the rarer side of zero. That share shrinks
-# with the number of paths, so that the window's bias stays well under its standard error. NA if
-# paths sit exactly on the edge, where the density has a jump.
+# The half-width that holds a small share of the chance on the rarer side of zero. That share
+# shrinks with the number of paths, so that the window's bias stays well under its standard error.
+# NA if paths sit exactly on the edge, where the density has a jump.
 window_width <- function(gaps, weights, paths) {
   usable <- is.finite(gaps)
   if (sum(usable) < 100 || any(gaps[usable] == 0)) {

@@ -9,6 +9,10 @@
 # Heights, as logs of their share of the largest one needed.
 height_knots <- seq(-21, 0, length.out = 2101)
 
+# Tilted heavy-tailed heights are either small or near the capital, so their quantile function
+# nearly jumps, and needs far finer knots than a law's.
+height_odds <- seq(-24, 24, by = 1 / 512)
+
 plan_forever <- function(dynamics, request) {
   model <- request$setting$model
   term <- request$terms[[1]]
@@ -20,7 +24,8 @@ plan_forever <- function(dynamics, request) {
   if (!is_claims && !is_brownian) {
     abort_mcerror(
       c(
-        "An infinite {.arg horizon} needs Brownian motion, or a risk model with Poisson counts and no interest.",
+        "An infinite {.arg horizon} needs Brownian motion,
+         or a risk model with Poisson counts and no interest.",
         i = "Give a long finite horizon."
       ),
       "no_horizon"
@@ -105,7 +110,8 @@ ladder_walk <- function(source, capital, premium, creep) {
   }
   total <- node(total + weight * load * pmax(curve("tail", left), 0))
   fits <- node(pmin(pmax(curve("below", left), 1e-300), 1 - 1e-15))
-  height <- node(top * exp(odds_curve(table, "height", 1 - uniform(2) * fits)))
+  below <- node_mul(uniform(2), fits)
+  height <- node(top * exp(external_curve(table, "height", log(below / (1 - below)), height_odds)))
   weight <- node(weight * load * external_number(table, "mass") * fits * exp(-tilt * height))
   step <- list(
     left = node(pmax(left - height, 1e-300)),
@@ -162,7 +168,7 @@ tabulate_heights <- function(spec, inputs) {
     return(list(
       tail = 0 * height_knots,
       below = 0 * height_knots,
-      height = 0 * odds_knots,
+      height = 0 * height_odds,
       mass = 0
     ))
   }
@@ -176,12 +182,12 @@ tabulate_heights <- function(spec, inputs) {
   height <- stats::approx(
     odds[known],
     height_knots[known],
-    odds_knots,
+    height_odds,
     rule = 2,
     ties = "ordered"
   )$y
-  beyond <- odds_knots > max(odds[known])
-  rest <- stats::plogis(-odds_knots[beyond]) / stats::plogis(-max(odds[known]))
+  beyond <- height_odds > max(odds[known])
+  rest <- stats::plogis(-height_odds[beyond]) / stats::plogis(-max(odds[known]))
   height[beyond] <- height_knots[[last]] - rest * diff(height_knots[1:2])
   list(tail = cells$tail, below = below, height = height, mass = sum(tilted))
 }

@@ -62,7 +62,8 @@ abort_wrong_gradient <- function(how, parameters, reason) {
   if (length(parameters) > 0) {
     abort_mcerror(
       c(
-        "The {.val {how}} gradient would be wrong in {.var {parameters}}, which move{?s/} {reason}.",
+        "The {.val {how}} gradient would be wrong in {.var {parameters}}, which
+         move{?s/} {reason}.",
         i = "Use {.code gradient = \"auto\"}."
       ),
       "wrong_gradient"
@@ -137,10 +138,11 @@ window_term <- function(comparison, k) {
   node_mul(hold(if_less(square, 1, node_mul(kernel, comparison$rise), 0)), comparison$gap)
 }
 
-# `how` is the user's choice of gradient, or "no window" for "auto" without windows.
+# `how` is the user's choice of gradient, or "no window" for "auto" without windows. On a path
+# that `is_busy` with small jumps the score is noisy, and intensities are differenced instead.
 # Returns the `moving` sections, the terms' `values`, the parameters that are `differenced`, and the
 # `windows` in use.
-differentiable_path <- function(path, parameters, how) {
+differentiable_path <- function(path, parameters, how, is_busy) {
   view <- date_view(path, "ended")
   values <- lapply(path$values, see, view = view)
   comparisons <- final_comparisons(path, view)
@@ -160,6 +162,10 @@ differentiable_path <- function(path, parameters, how) {
     )
   }
   differenced <- switch(how, difference = parameters, `no window` = jumping, built$inside)
+  if (is_busy && how %in% c("auto", "no window")) {
+    rates <- lapply(path$dynamics$sources, `[[`, "rate")
+    differenced <- union(differenced, intersect(parameters, names(parameters_behind(rates))))
+  }
   windows <- comparisons[vapply(built$at_end, function(by) !all(by %in% differenced), NA)]
   shadows <- values
   for (k in seq_along(windows)) {

@@ -26,8 +26,9 @@
 #' time. Dates after the stop see the stopped path.
 #'
 #' @param formula A one-sided formula. For `probability()`, a condition.
-#' @param horizon A numeric vector of positive times, in the model's unit. An [iid_model()] needs none.
-#'   For ruin it may be `Inf`, in Brownian motion or a [risk_model()] with Poisson counts and no interest.
+#' @param horizon A numeric vector of positive times, in the model's unit. An [iid_model()] needs
+#'   none. For ruin it may be `Inf`, in Brownian motion or a [risk_model()] with Poisson counts and
+#'   no interest.
 #' @param until A one-sided formula, or `NULL`: a condition that stops the path early.
 #' @param barrier A numeric vector: ruin is `x` falling below it.
 #' @param rate A numeric vector: the continuously compounded discount rate, as a decimal.

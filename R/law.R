@@ -55,10 +55,9 @@ check_no_clash <- function(parts, implicit) {
   for (k in seq_along(parts)) {
     shared <- intersect(implicit[[k]], unlist(parts[-k]))
     if (length(shared) > 0) {
-      other <- names(parts)[-k][vapply(parts[-k], function(used) any(shared %in% used), NA)][[1]]
       abort_mcerror(
         c(
-          "{.var {shared}} would be a parameter of both {names(parts)[[k]]} and {other}.",
+          "{.var {shared}} would be a parameter of {names(parts)[[k]]} and of another part.",
           i = "Write the law as a formula with names of your own, as in {.code ~ pois(lambda = m)}."
         ),
         "name_clash"
@@ -86,9 +85,8 @@ check_law_values <- function(law, values) {
   }
   bad <- names(args)[!is.finite(args) | args <= lower]
   if (length(bad) > 0) {
-    arg <- bad[[1]]
     abort_mcerror(
-      "The {law$name} law needs {.var {arg}} above {lower[[arg]]}, but it is {args[[arg]]}.",
+      "The {law$name} law needs {.var {bad}} above {lower[bad]}, not {args[bad]}.",
       "out_of_bounds"
     )
   }

@@ -24,7 +24,8 @@
 #' @return A source of jumps.
 #' @examples
 #' shocks <- compound_poisson(rate = ~lambda, size = ~ norm(eta, 1))
-#' fit <- as_fit(sde_model(~ -mu * x, ~sigma, shocks), c(mu = 0.5, sigma = 0.3, lambda = 2, eta = 0.4))
+#' model <- sde_model(~ -mu * x, ~sigma, shocks)
+#' fit <- as_fit(model, c(mu = 0.5, sigma = 0.3, lambda = 2, eta = 0.4))
 #' mc_error(fit, discounted_cost(~x, rate = 0.05, horizon = 5), x0 = 1, tolerance = 0.05, seed = 1)
 #'
 #' sde_model(~mu, ~sigma, levy_jumps(~ a * exp(-b * z) / z, support = c(0, Inf)))

@@ -18,8 +18,9 @@ discounted_cost(formula, rate, horizon)
 \arguments{
 \item{formula}{A one-sided formula. For \code{probability()}, a condition.}
 
-\item{horizon}{A numeric vector of positive times, in the model's unit. An \code{\link[=iid_model]{iid_model()}} needs none.
-For ruin it may be \code{Inf}, in Brownian motion or a \code{\link[=risk_model]{risk_model()}} with Poisson counts and no interest.}
+\item{horizon}{A numeric vector of positive times, in the model's unit. An \code{\link[=iid_model]{iid_model()}} needs
+none. For ruin it may be \code{Inf}, in Brownian motion or a \code{\link[=risk_model]{risk_model()}} with Poisson counts and
+no interest.}
 
 \item{until}{A one-sided formula, or \code{NULL}: a condition that stops the path early.}
 

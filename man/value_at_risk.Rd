@@ -17,8 +17,9 @@ required_capital(ruin_prob, horizon, barrier = 0)
 
 \item{prob, ruin_prob}{Numeric vectors of probabilities, strictly between 0 and 1.}
 
-\item{horizon}{A numeric vector of positive times, in the model's unit. An \code{\link[=iid_model]{iid_model()}} needs none.
-For ruin it may be \code{Inf}, in Brownian motion or a \code{\link[=risk_model]{risk_model()}} with Poisson counts and no interest.}
+\item{horizon}{A numeric vector of positive times, in the model's unit. An \code{\link[=iid_model]{iid_model()}} needs
+none. For ruin it may be \code{Inf}, in Brownian motion or a \code{\link[=risk_model]{risk_model()}} with Poisson counts and
+no interest.}
 
 \item{barrier}{A numeric vector: ruin is \code{x} falling below it.}
 }

@@ -53,6 +53,16 @@ MCERROR_INLINE std::uint64_t lane_bits(Mask m) { return (m[0] & 1) | (m[1] & 2);
 
 MCERROR_INLINE bool any(Mask m) { return lane_bits(m) != 0; }
 
+template <typename Indices, std::size_t... Lane>
+MCERROR_INLINE Vec gather(const double* from, Indices index, std::index_sequence<Lane...> /*all*/) {
+  return Vec{from[index[Lane]]...};
+}
+
+template <typename Indices>
+MCERROR_INLINE Vec gather(const double* from, Indices index) {
+  return gather(from, index, std::make_index_sequence<kWidth>());
+}
+
 // `value`, with the lanes in `rare` recomputed one at a time by `scalar(lane)`.
 template <typename Scalar>
 MCERROR_INLINE Vec patch(Vec value, Mask rare, Scalar scalar) {

@@ -24,14 +24,12 @@ MCERROR_INLINE Vec curve(const std::vector<double>& table, Vec position, Vec fir
       at_most(at_least(whole, Vec{}) + first, splat(static_cast<double>(pieces - 1)));
   const Vec piece = wanted > 0 ? wanted : Vec{};
   const Indices index = __builtin_convertvector(piece, Indices) * kPiece;
-  Vec c[kPiece] = {};  // NOLINT(*-c-arrays): a template argument would drop the vector attribute
-#pragma GCC unroll 8
-  for (int i = 0; i < kWidth; ++i) {
-#pragma GCC unroll 4
-    for (int k = 0; k < kPiece; ++k) c[k][i] = table[index[i] + k];
-  }
   const Vec x = position - (piece - first);
-  return Slope ? (3 * c[3] * x + 2 * c[2]) * x + c[1] : ((c[3] * x + c[2]) * x + c[1]) * x + c[0];
+  const Vec linear = gather(table.data() + 1, index);
+  const Vec square = gather(table.data() + 2, index);
+  const Vec cube = gather(table.data() + 3, index);
+  if constexpr (Slope) return (3 * cube * x + 2 * square) * x + linear;
+  return ((cube * x + square) * x + linear) * x + gather(table.data(), index);
 }
 
 MCERROR_INLINE Vec count_above(const std::vector<double>& table, Vec value, Vec first, Vec count) {
@@ -48,10 +46,7 @@ MCERROR_INLINE Vec draw(const Constants& constants, Vec key, Vec counter, Vec di
   if (any(has_point)) {
     const Bits whole = to_bits((has_point ? dimension - 0.25 : Vec{}) + kRounder) & 0xffffU;
     const Bits index = whole * kLanes + (to_bits(key) & (kLanes - 1));
-    Vec point{};
-#pragma GCC unroll 8
-    for (int i = 0; i < kWidth; ++i) point[i] = constants.points[index[i]];
-    value = has_point ? point : value;
+    value = has_point ? gather(constants.points, index) : value;
   }
   return value;
 }

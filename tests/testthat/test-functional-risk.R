@@ -169,3 +169,10 @@ test_that("certain ruin, and questions that a risk model can't answer, are named
   expect_error(mc_error(unpriced, ruin_probability(1), x0 = 1), "premium")
   expect_error(mc_error(cramer, ruin_probability(1e6), x0 = 1), class = "mcerror_too_large")
 })
+
+test_that("ruin for ever is unbiased far out in a heavy tail", {
+  fit <- as_fit(risk_model("pareto", premium = 2), c(lambda = 1, shape = 2.5, scale = 1))
+  answer <- mc_error(fit, ruin_probability(Inf), x0 = 1000, paths = 2^20, seed = 1)$table
+  # One large ladder height, and the second-order term of the others.
+  expect_lt(abs(answer$estimate - 0.5 * 1001^-1.5 * (1 + 3 / 1001)), 4 * answer$mc_se)
+})

@@ -5,11 +5,25 @@ new_run <- function(job, fit, options) {
   level <- if (!is.null(job$terms[[1]]$prob)) level_problem(job$terms[[1]])
   terms <- level$terms %||% job$terms
   values <- c(fit$coef, stats::setNames(job$start, start_name(names(job$start))), `<stretch>` = 1)
-  values[c(level_name, centre_name(seq_along(terms)))] <- 0
+  values[c(level_name, centre_name(seq_along(terms)), control_name(seq_along(terms)))] <- 0
   survey <- survey_start(job$setting, values)
   # At a rate of zero no jump is ever seen, and the score cannot tell what one would do.
   on_edge <- any(survey$rates == 0) &&
     any(fit$coef == 0 | fit$coef == fit$model$upper[names(fit$coef)])
+  # Sobol points reach only the first few jumps. Past those a control variate pays, for a payoff at
+  # the horizon. For others it adds more noise to the gradient than it takes from the value.
+  is_busy <- inherits(fit$model, "mcerror_sde") && any(survey$rates * terms[[1]]$horizon > 40)
+  if (
+    is_busy &&
+      options$sampling == "auto" &&
+      !is.null(job$setting$measure$growth) &&
+      is.null(job$wants_tilt)
+  ) {
+    terms <- lapply(terms, function(term) {
+      at_horizon <- is.null(term$until) && !any(all.names(term$expr) %in% names(path_functions))
+      c(term, has_control = at_horizon)
+    })
+  }
   request <- list(
     setting = job$setting,
     terms = terms,
@@ -18,7 +32,7 @@ new_run <- function(job, fit, options) {
     parameters = c(options$parameters, level$name),
     how = if (on_edge && options$gradient == "auto") "difference" else options$gradient,
     tilted = FALSE,
-    is_busy = inherits(fit$model, "mcerror_sde") && any(survey$rates * terms[[1]]$horizon > 40)
+    is_busy = is_busy
   )
   run <- list(
     request = request,
@@ -74,7 +88,7 @@ run_job <- function(job, fit, options) {
   if (!is.null(run$plan$heights)) {
     run$rate <- map_rows(run$plan$heights, run$values)[[1]]
   }
-  run <- choose_tilt(run, times)
+  run <- choose_controls(choose_tilt(run, times), times)
   settled <- map_rows(run$plan$settled, c(run$values, grid_values(times)))[1, ] > 0
   if (!is.null(run$plan$heights) && settled) {
     warn_certain_ruin(run)

@@ -192,6 +192,9 @@ read_tally <- function(tally, run) {
     by_path <- !is.na(spread) & (exact | length(tally$levels) == 1)
     se[by_path] <- spread[by_path] / sqrt(tally$paths)
   }
+  if (!is.null(plan$heights)) {
+    se <- sqrt(se^2 + (height_error * run$rate * pooled_mean(means, tally$sizes))^2)
+  }
   # Sobol groups can agree exactly on a count, which is still uncertain by a path or so.
   se <- ifelse(se == 0 & !is.na(spread), spread / tally$paths, se)
   list(

@@ -90,3 +90,21 @@ difference_shifts <- function(name, run, times) {
   }
   shifts
 }
+
+# The multiple of its control that leaves each term the least variance, which is a parabola in it.
+choose_controls <- function(run, times) {
+  terms <- run$request$terms
+  if (!any(vapply(terms, function(term) isTRUE(term$has_control), NA))) {
+    return(run)
+  }
+  controls <- control_name(seq_along(terms))
+  variance <- function(multiple) {
+    glimpse_terms(run, times, values = replace(run$values, controls, multiple))$spread^2
+  }
+  middle <- variance(0)
+  step <- sqrt(middle)
+  ends <- lapply(c(-1, 1), function(side) variance(side * step))
+  best <- step * (ends[[1]] - ends[[2]]) / (2 * (ends[[1]] + ends[[2]] - 2 * middle))
+  run$values[controls] <- ifelse(is.finite(best), best, 0)
+  run
+}

@@ -41,7 +41,9 @@ note_if_negative <- function(view, name, x) {
 schedule_event <- function(path, view, budget) {
   dynamics <- path$dynamics
   wait <- node(budget / (total_rate(dynamics, view) * rate_tilt(path, view)))
-  store(view, list(`<next>` = hold(node_add(view$time, wait))))
+  # Once every term has stopped, a lane takes no more jumps and gives up its place in the loop.
+  due <- if_less(still_running(path, view), 1e-290, Inf, node_add(view$time, wait))
+  store(view, list(`<next>` = hold(due)))
   if (rate_varies(dynamics)) {
     store(view, list(`<budget>` = hold(budget)))
     for (source in dynamics$sources) {

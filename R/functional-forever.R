@@ -7,7 +7,10 @@
 # Lundberg's rate for the heights that fit under the capital.
 
 # Heights, as logs of their share of the largest one needed.
-height_knots <- seq(-21, 0, length.out = 2101)
+height_knots <- seq(-21, 0, length.out = 8401)
+
+# The relative error that the tables add with each height, which the standard error includes.
+height_error <- 3e-7
 
 # Tilted heavy-tailed heights are either small or near the capital, so their quantile function
 # nearly jumps, and needs far finer knots than a law's.

@@ -14,6 +14,7 @@ new_path <- function(dynamics, terms, tilted = FALSE) {
     tilted = tilted
   ))
   path$values <- lapply(terms, term_value, path)
+  path$values <- Map(less_control, path$values, terms, seq_along(terms), list(dynamics))
   path$is_ruin <- vapply(terms, `[[`, "", "kind") == "ruin"
   if (identical(path$is_ruin, TRUE)) {
     path$goal <- path$values[[1]]
@@ -32,6 +33,20 @@ new_path <- function(dynamics, terms, tilted = FALSE) {
   path$watchers <- watchers_of(path, path$values)
   path$readers <- c(state_readers(dynamics), lapply(path$watchers, `[[`, "read"))
   path
+}
+
+control_name <- function(k) sprintf("<control> %d", k)
+
+# Under the risk-neutral measure the discounted price is a martingale, so any multiple of its change
+# can be taken from a term that `has_control`. Its derivatives have mean zero too.
+less_control <- function(value, term, k, dynamics) {
+  if (!isTRUE(term$has_control)) {
+    return(value)
+  }
+  x <- dynamics$names$x
+  start <- replace_nodes(x, dynamics$states, dynamics$start)
+  change <- node(x / start * exp(-term$measure$growth * term$horizon) - 1)
+  node(value - leaf("parameter", control_name(k)) * change)
 }
 
 term_value <- function(term, path) {
@@ -144,6 +159,9 @@ flow <- function(path, before, move, noise, time, scoring) {
   add_score(after, step$score)
   if (has_events(dynamics)) {
     exposure <- node_mul(total_rate(dynamics, before), move$h)
+    if (is_node(still_running(path, before))) {
+      exposure <- if_less(stored(before, "<next>"), Inf, exposure, 0)
+    }
     add_score(after, node_sub(exposure))
     weigh_waiting(path, after, exposure)
     if (rate_varies(dynamics)) {
@@ -254,13 +272,18 @@ health_of <- function(path, view) {
     node_add,
     lapply(path$dynamics$names[names(path$dynamics$states)], see, view = view)
   )
+  if_less(still_running(path, view), 1e-290, 0, total)
+}
+
+# Above zero unless every term has an `until`, and has surely stopped.
+still_running <- function(path, view) {
   weights <- lapply(path$needs, function(watchers) {
     Find(function(w) isTRUE(w$stops), watchers)$weight
   })
-  if (any(vapply(weights, is.null, NA))) {
-    return(total)
+  if (length(weights) == 0 || any(lengths(weights) == 0)) {
+    return(1)
   }
-  if_less(Reduce(node_add, lapply(weights, stored, view = view)), 1e-290, 0, total)
+  Reduce(node_add, lapply(weights, stored, view = view))
 }
 
 # The times at which a coefficient or an integrand jumps, as with `ifelse(t < 1, a, b)`.

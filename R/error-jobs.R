@@ -9,7 +9,7 @@ split_into_jobs <- function(fit, terms, x0) {
   measures <- lapply(terms, function(term) term$measure[setdiff(names(term$measure), "rate")])
   keys <- vapply(measures, rlang::hash, "")
   # A term that is solved for, or that has no end, runs in a way of its own.
-  alone <- vapply(terms, function(term) !is.null(term$prob) || is.infinite(term$horizon), NA)
+  alone <- vapply(terms, function(term) !is.null(term$prob) || identical(term$horizon, Inf), NA)
   groups <- split(
     seq_along(terms),
     ifelse(alone, seq_along(terms), match(keys, replace(keys, alone, "")))
@@ -47,6 +47,9 @@ term_names <- function(term) names_in(list(term$expr, term$until$expr))
 
 # The term, checked against the kind of model.
 suit_term <- function(term, model) {
+  if (is_simulator(model)) {
+    return(suit_simulated_term(term, model))
+  }
   refuse <- function(message, code = "bad_functional") abort_mcerror(message, code)
   if (inherits(model, "mcerror_iid")) {
     if (!is.null(term$measure) || !is.null(term$until) || "t" %in% term_names(term)) {

@@ -58,6 +58,9 @@ glimpse_terms <- function(run, times, paths = 1024, values = run$values) {
 }
 
 run_job <- function(job, fit, options) {
+  if (is_simulator(fit$model)) {
+    return(simulator_reading(job, fit, options))
+  }
   run <- new_run(job, fit, options)
   if (any(vapply(job$terms, `[[`, "", "kind") == "bond")) {
     warn_if_percent(run$survey$value[[1]], "x0")

@@ -2,6 +2,9 @@
 
 # The job's terms in groups: those with a heavy tail, each rare one alone, and the rest.
 separate_hard_terms <- function(job, fit, options) {
+  if (is_simulator(fit$model)) {
+    return(list(job))
+  }
   run <- new_run(job, fit, options)
   if (!is.null(run$plan$heights)) {
     return(list(job))

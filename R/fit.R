@@ -58,6 +58,9 @@ as_fit <- function(model, coef, vcov = NULL, fixed = NULL, truncation = NULL) {
     )
   }
   check_values(model, c(coef, fixed))
+  if (is_simulator(model)) {
+    model <- tried_simulator(model, c(coef, fixed))
+  }
   covariances <- if (!is.null(vcov)) list(given = read_covariance(vcov, free))
   new_fit(model, coef[free], fixed, covariances, truncation = truncation)
 }

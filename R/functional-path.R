@@ -51,16 +51,7 @@ term_value <- function(term, path) {
     parse
   }
   value <- parser(term$numbers)(term$expr)
-  if (term$kind == "probability" && !is_binary(value)) {
-    abort_mcerror(
-      c(
-        "{.fn probability} needs a condition, such as {.code x > 1}, not
-         {.code {deparse1(term$expr)}}.",
-        i = "For a mean, use {.fn expected_value}."
-      ),
-      "bad_formula"
-    )
-  }
+  check_condition(term, value)
   value <- node(value * exp(-(term$measure$rate %||% 0) * running_time()))
   if (!is.null(term$until)) {
     return(watch_stop(path, value, ways_to_stop(path, term$until$expr, parser(term$until$numbers))))
@@ -260,4 +251,17 @@ switching_times <- function(roots) {
     }
   })
   Filter(is.finite, as.double(unlist(times)))
+}
+
+check_condition <- function(term, value) {
+  if (term$kind == "probability" && !is_binary(value)) {
+    abort_mcerror(
+      c(
+        "{.fn probability} needs a condition, such as {.code x > 1}, not
+         {.code {deparse1(term$expr)}}.",
+        i = "For a mean, use {.fn expected_value}."
+      ),
+      "bad_formula"
+    )
+  }
 }

@@ -24,7 +24,7 @@
 #'   count or a censored value takes the middle of the probabilities that it stands for, and a value
 #'   on an end of the range the probability `1 / (2 n)` from that end.
 #' * `summary()`: a list whose `coefficients` is a matrix of the estimates and each kind of
-#'   standard error.
+#'   standard error. When printed it says if the data reject the model: see [pictures].
 #' @references Newey, W. K. and West, K. D. (1994). Automatic lag selection in covariance matrix
 #'   estimation. *Review of Economic Studies* 61, 631-653.
 #' @examples
@@ -122,6 +122,7 @@ print.mcerror_fit_summary <- function(x, digits = 4, ...) {
     writeLines("\nCorrelations of the estimates:")
     print(round(stats::cov2cor(stats::vcov(fit)), 2))
   }
+  writeLines(describe_checks(fit))
   invisible(x)
 }
 

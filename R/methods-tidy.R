@@ -51,3 +51,24 @@ glance.mcerror_fit <- function(x, ...) {
     nobs = stats::nobs(x)
   )
 }
+
+#' An answer as a table
+#'
+#' @param x An answer from [mc_error()].
+#' @param conf.level A number between 0 and 1: the intervals' level.
+#' @param ... Ignored.
+#' @return A data frame: that of `as.data.frame()`, with `conf.low` and `conf.high` for `lower` and
+#'   `upper`, and `std.error`, the statistical and Monte Carlo errors combined.
+#' @examples
+#' fit <- fit_model(iid_model("lnorm"), rivers)
+#' tidy(mc_error(fit, probability(~ x > 1000), seed = 1))
+#' @export
+# nolint start: object_name_linter. The argument has broom's name.
+tidy.mcerror_answer <- function(x, conf.level = x$level, ...) {
+  # nolint end
+  check_number(conf.level, above = 0, below = 1)
+  table <- as.data.frame(x)
+  table$std.error <- sqrt(table$stat_se^2 + table$mc_se^2)
+  table[c("conf.low", "conf.high")] <- unname(stats::confint(x, level = conf.level))
+  table[setdiff(names(table), c("lower", "upper"))]
+}

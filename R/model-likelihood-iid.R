@@ -154,8 +154,8 @@ law_hints <- function(model, values, fixed, free) {
 }
 
 # Each value's place in its fitted law, as a standard normal quantile. A count or a censored value
-# takes the middle of the probabilities that it stands for.
-iid_residuals <- function(fit) {
+# goes `share` of the way through the probabilities that it stands for.
+iid_residuals <- function(fit, share = 0.5) {
   sample <- fit$series
   family <- fit$model$law$name
   entry <- law_table[[family]]
@@ -171,7 +171,7 @@ iid_residuals <- function(fit) {
   found <- map_rows(program, c(fit$coef, rows$constants), rows$table)
   beyond <- if (discrete) exp(found[, 2] - found[, 1]) else rep(1, nrow(found))
   beyond[sample$censored] <- 0
-  log_tail <- pmin(found[, 1] + log((1 + beyond) / 2), -.Machine$double.eps)
+  log_tail <- pmin(found[, 1] + log(1 - share * (1 - beyond)), -.Machine$double.eps)
   # On an end of the range the quantile is infinite, so the sample's extreme one stands in.
   extreme <- 0.5 / nrow(found)
   lowest <- sample$values <= pmax(found[, 3], sample$truncation %||% -Inf)

@@ -32,6 +32,7 @@ model_kind <- function(model) {
       equations = format_equations,
       describe = describe_steps
     ),
+    mcerror_simulator = list(read = refuse_simulator, equations = simulator_equations),
     mcerror_iid = list(
       read = read_iid_data,
       likelihood = iid_likelihood,

@@ -55,7 +55,7 @@ the normal quantile of each one's probability under the fitted law, given its tr
 count or a censored value takes the middle of the probabilities that it stands for, and a value
 on an end of the range the probability \verb{1 / (2 n)} from that end.
 \item \code{summary()}: a list whose \code{coefficients} is a matrix of the estimates and each kind of
-standard error.
+standard error. When printed it says if the data reject the model: see \link{pictures}.
 }
 }
 \description{

@@ -1,0 +1,113 @@
+# The panels (R/picture.R) of an answer: its estimates with their intervals, and its error budget.
+
+answer_panels <- function(answer, type, against) {
+  check_choice(type, c("auto", "estimate", "budget"))
+  table <- answer$table
+  if (type == "budget" || (type == "auto" && nrow(table) == 1 && is.null(against))) {
+    return(budget_panels(answer))
+  }
+  labels <- names(stats::coef(answer))
+  varying <- lapply(stats::setNames(nm = varying_names(labels)), read_varying, labels)
+  if (!is.null(table[["time"]])) {
+    varying <- c(list(time = list(x = as_years(table$time), rest = table$term)), varying)
+  }
+  if (!is.null(against)) {
+    check_choice(against, unique(names(varying)))
+  }
+  axis <- paste0("estimate, ", 100 * answer$level, "% interval")
+  if (length(varying) == 0) {
+    return(interval_panels(table, axis))
+  }
+  against <- against %||% names(varying)[[1]]
+  along <- varying[[against]]
+  # Vectors are taken side by side, so the others change along the curve and name no curve.
+  if (!anyDuplicated(along$rest)) {
+    along$rest <- Reduce(function(x, name) read_varying(name, x)$rest, names(varying), along$rest)
+  }
+  lapply(rows_by(along$rest), function(rows) {
+    rows <- rows[order(along$x[rows])]
+    x <- along$x[rows]
+    new_panel(
+      along$rest[[rows[[1]]]],
+      against,
+      axis,
+      new_layer("band", x, lower = table$lower[rows], upper = table$upper[rows]),
+      new_layer("line", x, table$estimate[rows]),
+      new_layer("points", x, table$estimate[rows])
+    )
+  })
+}
+
+as_years <- function(time) if (is.numeric(time)) time else 1970 + days_elapsed(time) / days_a_year
+
+rows_by <- function(labels) split(seq_along(labels), factor(labels, unique(labels)))
+
+# side_by_side() writes what varies into a term's label, as in ", strike = 90".
+varying_pattern <- function(name) sprintf(", (%s) = (-?[0-9.]+(?:e[-+][0-9]+)?)(?=,|$)", name)
+
+# The names that have a number in every label, and not always the same one.
+varying_names <- function(labels) {
+  pattern <- varying_pattern("[[:alnum:]._]+")
+  found <- regmatches(labels[[1]], gregexec(pattern, labels[[1]], perl = TRUE))[[1]]
+  varies <- function(name) {
+    x <- read_varying(name, labels)$x
+    !anyNA(x) && any(x != x[[1]])
+  }
+  Filter(varies, if (length(found) > 0) found[2, ] else character())
+}
+
+# The number `x` that `name` has in each label, and the `rest` of the label.
+read_varying <- function(name, labels) {
+  pattern <- varying_pattern(name)
+  found <- regmatches(labels, regexec(pattern, labels, perl = TRUE))
+  list(x = as.numeric(vapply(found, `[`, "", 3)), rest = sub(pattern, "", labels, perl = TRUE))
+}
+
+# Terms need not share a scale, so each has its own panel, with a row for each model.
+interval_panels <- function(table, axis) {
+  lapply(rows_by(table$term), function(rows) {
+    own <- table[rows, ]
+    y <- -seq_along(rows)
+    new_panel(
+      own$term[[1]],
+      axis,
+      "",
+      new_layer("bars", y = y, lower = own$lower, upper = own$upper),
+      new_layer("points", own$estimate, y),
+      new_layer("text", min(own$lower), y + 0.4, label = row_label(own[["model"]], own$estimate))
+    )
+  })
+}
+
+row_label <- function(name, value) trimws(paste(name, vapply(value, format, "", digits = 3)))
+
+budget_panels <- function(answer) {
+  parts <- answer[["parts"]] %||% list(answer)
+  sizes <- unlist(lapply(parts, error_sizes), recursive = FALSE)
+  panel <- function(label, size) {
+    y <- -seq_along(size)
+    new_panel(
+      label,
+      "size of the error",
+      "",
+      new_layer("bars", y = y, lower = 0, upper = unname(size)),
+      new_layer("text", 0, y + 0.4, label = row_label(names(size), size))
+    )
+  }
+  Map(panel, names(stats::coef(answer)), sizes)
+}
+
+# For each term: its three errors, and the stat_se that its leading parameters would give alone.
+error_sizes <- function(answer) {
+  table <- answer$table
+  lapply(seq_len(nrow(table)), function(k) {
+    covariance <- answer$covariances[[answer$vcov[[k]]]]
+    alone <- if (!is.null(covariance)) {
+      sizes <- abs(answer$gradient[k, ]) * sqrt(diag(covariance))
+      names(sizes) <- sprintf("stat_se from %s alone", colnames(answer$gradient))
+      utils::head(sort(sizes, decreasing = TRUE), 5)
+    }
+    errors <- abs(unlist(table[k, c("stat_se", "mc_se", "grid_bias")]))
+    c(errors[1], alone, errors[-1][!is.na(errors[-1])])
+  })
+}

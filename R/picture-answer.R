@@ -79,7 +79,9 @@ interval_panels <- function(table, axis) {
   })
 }
 
-row_label <- function(name, value) trimws(paste(name, vapply(value, format, "", digits = 3)))
+row_label <- function(name, value) {
+  paste0(name, if (!is.null(name)) ": ", vapply(value, format, "", digits = 4))
+}
 
 budget_panels <- function(answer) {
   parts <- answer[["parts"]] %||% list(answer)
@@ -91,7 +93,7 @@ budget_panels <- function(answer) {
       "size of the error",
       "",
       new_layer("bars", y = y, lower = 0, upper = unname(size)),
-      new_layer("text", 0, y + 0.4, label = row_label(names(size), size))
+      new_layer("text", 0, y + 0.4, label = row_label(names(size), signif(size, 2)))
     )
   }
   Map(panel, names(stats::coef(answer)), sizes)
@@ -104,7 +106,7 @@ error_sizes <- function(answer) {
     covariance <- answer$covariances[[answer$vcov[[k]]]]
     alone <- if (!is.null(covariance)) {
       sizes <- abs(answer$gradient[k, ]) * sqrt(diag(covariance))
-      names(sizes) <- sprintf("stat_se from %s alone", colnames(answer$gradient))
+      names(sizes) <- sprintf("  %s alone", colnames(answer$gradient))
       utils::head(sort(sizes, decreasing = TRUE), 5)
     }
     errors <- abs(unlist(table[k, c("stat_se", "mc_se", "grid_bias")]))

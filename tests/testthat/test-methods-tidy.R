@@ -17,3 +17,21 @@ test_that("known parameters have no error and no likelihood", {
   expect_equal(tidy(fit), data.frame(term = "rate", estimate = 2, std.error = 0))
   expect_true(is.na(glance(fit)$AIC))
 })
+
+test_that("a gamma quantile in large units has the known error, in a tidy table", {
+  x <- c(1.2, 3.4, 0.7, 8.9, 2.2, 5.1, 0.3, 12.6, 4.4, 1.9)
+  for (unit in c(1e9, 1e-9)) {
+    fit <- fit_model(iid_model("gamma"), x * unit)
+    answer <- mc_error(
+      fit,
+      value_at_risk(~x, 0.99),
+      vcov = "information",
+      interval = "wald",
+      seed = 1
+    )
+    expect_estimate(answer, 17.46694 * unit)
+    table <- tidy(answer, conf.level = 0.9)
+    expect_equal(table$std.error / unit, 6.1798, tolerance = 0.02)
+    expect_equal((table$conf.high - table$estimate) / table$std.error, qnorm(0.95))
+  }
+})

@@ -225,13 +225,14 @@ simulated_means <- function(run, values, sizes, at = NULL) {
 # What is watched is the chance of exceeding `at`, the term's value at the estimate.
 simulated_tails <- function(run, values, sizes, at = NULL) {
   groups <- lapply(simulated_batches(run, values, sizes, c), unlist)
-  tails <- t(vapply(c(list(unlist(groups)), groups), sample_tail, c(0, 0), run$level))
+  whole <- unlist(groups)
+  tails <- t(vapply(c(list(whole), groups), sample_tail, c(0, 0), run$level))
   above <- vapply(groups, function(x) mean(x > (at %||% tails[[1]])), 0)
   list(
     value = tails[, 1, drop = FALSE],
     smooth = tails[, 2, drop = FALSE],
     watched = cbind(above),
     deviation = 2 * run$level$target * (1 - run$level$target),
-    spread = mean(vapply(groups, function(x) mean(abs(x - mean(x))), 0))
+    spread = mean(abs(whole - mean(whole)))
   )
 }

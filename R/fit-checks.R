@@ -12,7 +12,9 @@ is_series <- function(fit) inherits(fit$model, "mcerror_sde")
 checked_residuals <- function(fit) {
   residuals <- stats::residuals(fit)
   if (!is_series(fit)) {
-    residuals <- iid_residuals(fit, withr::with_seed(1, stats::runif(length(residuals))))
+    # Not a seed that users pick: data drawn from the same uniforms would fail the tests.
+    places <- withr::with_seed(739184627, stats::runif(length(residuals)))
+    residuals <- iid_residuals(fit, places)
   }
   as.matrix(residuals)
 }

@@ -28,6 +28,9 @@ read_risk_data <- function(model, data, value, time, truncation, censored, expos
   }
   count <- length(record$rows)
   stamps <- time_stamps(source, time, rep(TRUE, count))
+  if (is.numeric(stamps)) {
+    warn_if_coded_dates(stamps)
+  }
   exposure <- read_exposure(stamps, exposure)
   periods <- if (is.null(stamps) || exposure > max_periods) {
     list(counts = as.double(count), spans = exposure)

@@ -12,6 +12,7 @@ as_columns <- function(data) {
     data <- zoo::coredata(data)
   }
   columns <- if (is.data.frame(data)) {
+    check_separator(data)
     as.list(data)
   } else if (is.matrix(data)) {
     stats::setNames(lapply(seq_len(ncol(data)), function(j) data[, j]), colnames(data))
@@ -23,15 +24,34 @@ as_columns <- function(data) {
   list(columns = columns, index = index, step = step)
 }
 
+# read.csv() leaves such a file in one column. With decimal commas that column holds only the
+# decimals, and the rest of each line becomes a row name.
+check_separator <- function(data) {
+  top <- utils::head(data)
+  if (ncol(top) == 1 && any(grepl("[;\t]", c(rownames(top), as.character(top[[1]]))))) {
+    abort_mcerror(
+      c(
+        "{.arg data} has one column, whose rows still hold semicolons or tabs.",
+        i = "Read the file with {.fn read.csv2} or {.fn read.delim}."
+      ),
+      "bad_data"
+    )
+  }
+}
+
 named_column <- function(columns, column, name) {
   if (!rlang::is_string(column)) {
     abort_argument(column, name, "the name of a column")
   }
   if (!column %in% names(columns)) {
+    in_top_rows <- function(cells) column %in% trimws(utils::head(cells, 20))
     abort_mcerror(
       c(
         "{.arg {name}} is {.val {column}}, but {.arg data} has no such column.",
-        i = if (length(names(columns)) > 0) "Its columns are {.val {names(columns)}}."
+        i = if (length(names(columns)) > 0) "Its columns are {.val {names(columns)}}.",
+        i = if (any(vapply(Filter(is_text, columns), in_top_rows, NA))) {
+          "Its header was read as data. Give {.fn read.csv} the lines above it to {.arg skip}."
+        }
       ),
       "unknown_name"
     )

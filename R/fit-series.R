@@ -100,6 +100,7 @@ read_clock <- function(stamps, count, step) {
   if (!is.null(step)) {
     list(time = 0:(count - 1) * step, step = step)
   } else if (is.numeric(stamps)) {
+    warn_if_coded_dates(stamps)
     list(time = stamps, absolute = TRUE)
   } else if (!is.null(stamps)) {
     calendar_clock(stamps)
@@ -111,6 +112,29 @@ read_clock <- function(stamps, count, step) {
              column in {.arg time}."
       ),
       "missing_dt"
+    )
+  }
+}
+
+# Dates saved as 20200403 or 202004, or as a spreadsheet's count of days from 1950 to 2050.
+warn_if_coded_dates <- function(times) {
+  ends <- range(times, na.rm = TRUE)
+  if (ends[[1]] < 18264 || any(times != round(times), na.rm = TRUE)) {
+    return()
+  }
+  digits <- "^(19|20)\\d\\d(0[1-9]|1[0-2])([0-3]\\d)?$"
+  cure <- if (ends[[2]] < 55153) {
+    "as.Date(time, origin = \"1899-12-30\")"
+  } else if (ends[[2]] < 21e6 && all(grepl(digits, as.integer(times[!is.na(times)])))) {
+    "as.Date(paste0(time, \"01\"), \"%Y%m%d\")"
+  }
+  if (!is.null(cure)) {
+    warn_mcerror(
+      c(
+        "The times, such as {format(ends[[1]], scientific = FALSE)}, look like dates held as numbers.",
+        i = "Numbers are used as they stand. If they are dates, convert them with {.code {cure}}."
+      ),
+      "coded_dates"
     )
   }
 }

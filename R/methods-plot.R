@@ -23,8 +23,8 @@
 #' `"estimate"` draws the estimates and their intervals against what varies between the terms: a
 #' strike, a horizon, `x0`, or the time of an MLE-process. If nothing does, each term has a panel,
 #' with a row for each model. `"budget"` sets a term's three errors side by side, with the `stat_se`
-#' that each of its five leading parameters would give alone. `"auto"` is the budget for one term,
-#' and the estimates for several.
+#' that each of its five leading parameters would give alone, which may exceed the whole if their
+#' errors offset. `"auto"` is the budget for one term, and the estimates for several.
 #'
 #' @param x,object A fit, or an answer from [mc_error()].
 #' @param type A string. For a fit `"diagnostics"`, `"qq"`, `"residuals"`, `"tail"` or `"fan"`; for

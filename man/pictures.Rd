@@ -83,8 +83,8 @@ ranks of the residuals and of their sizes.
 \code{"estimate"} draws the estimates and their intervals against what varies between the terms: a
 strike, a horizon, \code{x0}, or the time of an MLE-process. If nothing does, each term has a panel,
 with a row for each model. \code{"budget"} sets a term's three errors side by side, with the \code{stat_se}
-that each of its five leading parameters would give alone. \code{"auto"} is the budget for one term,
-and the estimates for several.
+that each of its five leading parameters would give alone, which may exceed the whole if their
+errors offset. \code{"auto"} is the budget for one term, and the estimates for several.
 }
 
 \examples{

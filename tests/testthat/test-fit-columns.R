@@ -38,3 +38,10 @@ test_that("columns and dates are never guessed", {
     expect_error(as_times(c("2020-01-01", bad), "day"), "row 2", class = "mcerror_bad_data")
   }
 })
+
+test_that("a file that read.csv() split wrongly is refused, with the cause", {
+  from_lines <- function(lines, ...) fit_model(iid_model("exp"), read.csv(text = lines), ...)
+  expect_error(from_lines(c("id;loss", "a;1,68", "b;2,09", "c;1,73")), "semicolons")
+  expect_error(from_lines(c("id\tloss", "a\t1.68", "b\t2.09"), value = "loss"), "tabs")
+  expect_error(from_lines(c("Claims,", "id,loss", "a,1.68", "b,2.09"), value = "loss"), "skip")
+})

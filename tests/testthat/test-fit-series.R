@@ -76,3 +76,12 @@ test_that("weekdays run on trading time, in the data's own zone", {
   expect_match(read_series(1:261, "x", NULL, days, NULL)$notes, "trading time")
   expect_equal(clock_of(days[-(101:160)]), expected[-(101:160)], tolerance = 0.02)
 })
+
+test_that("dates held as numbers stand as they are, with a warning", {
+  fit_at <- function(time, ...) fit_model(brownian_model(), c(1, 3, 2, 5, 4), time = time, ...)
+  expect_warning(fit_at(c(20200130, 20200131, 20200203:20200205)), class = "mcerror_coded_dates")
+  expect_warning(fit_at(c(201911, 201912, 202001:202003)), class = "mcerror_coded_dates")
+  expect_warning(fit_at(43860 + c(0, 1, 4:6)), "1899-12-30")
+  expect_silent(fit_at(43860 + c(0, 1, 4:6), dt = 1 / 252))
+  expect_silent(fit_at(2001:2005))
+})

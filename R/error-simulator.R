@@ -118,7 +118,7 @@ first_step <- function(name, run, covariances) {
   }
   abort_simulator(
     paste("fails when", name, "moves a little from", value),
-    "If that is the edge of its range, set lower or upper. If it is a whole number, put it in fixed."
+    "If that is the edge of its range, set lower or upper. If it is a count, put it in fixed."
   )
 }
 

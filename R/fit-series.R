@@ -131,7 +131,7 @@ warn_if_coded_dates <- function(times) {
   if (!is.null(cure)) {
     warn_mcerror(
       c(
-        "The times, such as {format(ends[[1]], scientific = FALSE)}, look like dates held as numbers.",
+        "The times, such as {as.integer(ends[[1]])}, look like dates held as numbers.",
         i = "Numbers are used as they stand. If they are dates, convert them with {.code {cure}}."
       ),
       "coded_dates"

@@ -19,6 +19,9 @@
 #' @return A model, for [fit_model()] or [as_fit()].
 #' @examples
 #' cir_model()
+#' ckls_model()
+#' kou_model()
+#' heston_model()
 #' fit_model(gbm_model(), EuStockMarkets[, "DAX"])
 #' @name presets
 NULL

@@ -53,5 +53,8 @@ dv = kappa (theta - v) dt + xi sqrt(v) dZ, where Z has the correlation \code{rho
 }
 \examples{
 cir_model()
+ckls_model()
+kou_model()
+heston_model()
 fit_model(gbm_model(), EuStockMarkets[, "DAX"])
 }

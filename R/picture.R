@@ -1,6 +1,6 @@
 # A picture is one data frame of panels and layers, which base graphics or ggplot2 then draws.
 
-most_panels <- 12
+most_panels_drawn <- 12
 
 picture_colours <- c(band = "#C6DBEF", `inner band` = "#6BAED6", line = "#08519C", ink = "grey15")
 
@@ -13,10 +13,13 @@ new_layer <- function(layer, x = NA, y = NA, lower = NA, upper = NA, label = NA_
 new_panel <- function(title, xlab, ylab, ...) data.frame(panel = title, xlab, ylab, rbind(...))
 
 as_picture <- function(panels) {
-  if (length(panels) > most_panels) {
-    warn_mcerror("Only the first {most_panels} of {length(panels)} panels are drawn.", "panels")
+  if (length(panels) > most_panels_drawn) {
+    warn_mcerror(
+      "Only the first {most_panels_drawn} of {length(panels)} panels are drawn.",
+      "panels"
+    )
   }
-  do.call(rbind, unname(utils::head(panels, most_panels)))
+  do.call(rbind, unname(utils::head(panels, most_panels_drawn)))
 }
 
 bar_half_height <- 0.18

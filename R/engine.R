@@ -1,5 +1,5 @@
-# Threads, seeds and the calls into C++. `values` is a named vector that holds at least a program's
-# parameters, and `table` a named list of equally long double vectors that holds its columns.
+# Threads, workers, seeds and the calls into C++. `values` is a named vector that holds at least a
+# program's parameters, and `table` a named list of equally long double vectors with its columns.
 
 # `progress` is a function of the share done, called about ten times a second.
 engine_settings <- function(threads = NULL, progress = NULL) {
@@ -21,6 +21,64 @@ engine_settings <- function(threads = NULL, progress = NULL) {
 as_seed <- function(seed) {
   check_number(seed, from = -2^52, below = 2^52, whole = TRUE, null = TRUE)
   seed %||% sample.int(.Machine$integer.max, 1)
+}
+
+# `code`, with R's generator set from `seed` and then put back as it was.
+with_seed <- function(seed, code) {
+  saved <- globalenv()$.Random.seed
+  on.exit(
+    if (is.null(saved)) {
+      rm(".Random.seed", envir = globalenv())
+    } else {
+      assign(".Random.seed", saved, envir = globalenv()) # nolint: object_name_linter.
+    }
+  )
+  set.seed(seed %% .Machine$integer.max, "Mersenne-Twister", "Inversion", "Rejection")
+  code
+}
+
+# Different seeds for `count` tasks.
+child_seeds <- function(seed, count) with_seed(seed, sample.int(.Machine$integer.max, count))
+
+# A plan can have been set only if future is loaded.
+has_workers <- function() isNamespaceLoaded("future") && !inherits(future::plan(), "sequential")
+
+# lapply(), over the workers of the future plan if there are any.
+spread <- function(items, work, ...) {
+  if (length(items) < 2 || !has_workers()) {
+    return(lapply(items, work, ...))
+  }
+  rlang::check_installed("future.apply", "to spread work over a future plan.")
+  inherited <- options()[startsWith(names(options()), "mcerror.")]
+  inherited$mcerror.threads <- 1L
+  tryCatch(
+    future.apply::future_lapply(
+      items,
+      work_with_options,
+      work,
+      list(...),
+      inherited,
+      future.globals = FALSE,
+      future.packages = "mcerror",
+      future.seed = NULL
+    ),
+    FutureError = function(e) {
+      abort_mcerror(
+        c(
+          "A worker died or could not be reached, so there is no answer.",
+          x = "{conditionMessage(e)}",
+          i = "Check the workers' memory, set {.fn future::plan} again, and repeat the call."
+        ),
+        "worker"
+      )
+    }
+  )
+}
+
+work_with_options <- function(item, work, arguments, inherited) {
+  saved <- options(inherited)
+  on.exit(options(saved))
+  do.call(work, c(list(item), arguments), quote = TRUE)
 }
 
 # A matrix with the program's outputs for each row of the table.

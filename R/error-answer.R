@@ -1,6 +1,6 @@
 # Gathers the jobs' readings into one answer, and warns of what falls short.
 
-new_answer <- function(fit, jobs, readings, options, level) {
+new_answer <- function(fit, jobs, readings, options) {
   order <- order(unlist(lapply(jobs, `[[`, "rows")))
   terms <- do.call(c, lapply(jobs, `[[`, "terms"))[order]
   labels <- make.unique(names(terms), sep = " #")
@@ -30,8 +30,6 @@ new_answer <- function(fit, jobs, readings, options, level) {
       gradient_se = derivatives("se"),
       paths = max(paths),
       steps = max(vapply(readings, `[[`, 0, "steps")),
-      level = level,
-      interval = "wald",
       vcov = stat$type,
       covariances = options$covariances,
       tolerance = stack("tolerance")[, 1],
@@ -52,11 +50,17 @@ new_answer <- function(fit, jobs, readings, options, level) {
       start = unlist(by_term(function(j) {
         describe_start(readings[[j]]$run$survey$value, jobs[[j]])
       })),
-      scheme = unique(vapply(readings, describe_scheme, ""))
+      scheme = unique(vapply(readings, describe_scheme, "")),
+      # All that an interval needs in order to run the terms at other parameters.
+      question = list(
+        fit = fit,
+        jobs = jobs,
+        paths = vapply(readings, `[[`, 0, "paths"),
+        options = options[setdiff(names(options), c("settings", "report"))]
+      )
     ),
     class = "mcerror_answer"
   )
-  answer$table[c("lower", "upper")] <- wald_interval(answer, level)
   warn_unseen(answer, terms)
   warn_missed(answer, stack("missed"), options)
   answer

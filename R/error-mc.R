@@ -23,6 +23,26 @@
 #' a jump inside the path gets central differences on common random numbers, and so do all
 #' parameters if paths reach zero so often that their derivatives have no usable variance.
 #'
+#' @section Intervals:
+#' `"wald"` is the estimate plus or minus a multiple of the combined standard error. It covers too
+#' little where the functional is curved or the record short, and may leave the functional's range.
+#'
+#' `"profile"` runs from the least to the greatest value over the parameters that the likelihood
+#' does not reject, on common random numbers. It needs no gradient at the estimate, and stops at the
+#' parameters' bounds. A robust covariance widens it. Without a likelihood, as from [as_fit()], the
+#' covariance's ellipsoid is searched. An end is that of the functional's range if the functional is
+#' infinite or undefined for some of those parameters.
+#'
+#' `"auto"` is the profile, calibrated on 512 simulated records if a series spans fewer than 100 of
+#' its own relaxation times. `"bootstrap"` is the bias-corrected and accelerated percentile interval
+#' from 999 refits, or `options(mcerror.resamples = )`; it is far slower, and covers too little near
+#' a unit root. All but `"wald"` include the grid's bias, and keep to the functional's range.
+#' [coverage_study()] measures any of them on your own model.
+#'
+#' @section Workers:
+#' Under a `future::plan()`, bootstraps and long runs of paths are spread over the workers, each
+#' with one thread. The result is the same as from one process.
+#'
 #' @section Time:
 #' A functional's times count from the start of the paths. A model whose coefficients depend on `t`
 #' goes on from the time of the fit's last observation, unless it starts at its `initial`.
@@ -36,8 +56,8 @@
 #'   observation. Several values give a term for each. For several states, a named vector
 #'   or a named list of vectors. For a risk model it is the capital.
 #' @param level A number between 0 and 1: the interval's coverage.
-#' @param interval A string: `"wald"`, the estimate plus or minus a multiple of the combined
-#'   standard error, or `"auto"`.
+#' @param interval A string: `"wald"`, `"profile"`, `"bootstrap"`, or `"auto"`, the cheapest that
+#'   covers. See the section on intervals.
 #' @param vcov A string: the parameters' covariance, `"information"`, `"sandwich"` or `"hac"`.
 #'   `"auto"` takes for each term the more cautious of the model-based and the robust one.
 #' @param paths,steps Whole numbers, or `NULL` to choose them. At most 2^36 paths and 1e6 steps.
@@ -84,8 +104,8 @@ mc_error <- function(
     return(mc_error_each(fit, at, mget(setdiff(names(formals(mc_error)), c("fit", "at")))))
   }
   check_number(level, above = 0, below = 1)
-  check_choice(interval, c("auto", "wald"))
-  check_choice(vcov, c("auto", "information", "sandwich", "hac"))
+  check_choice(interval, interval_kinds)
+  check_choice(vcov, covariance_kinds)
   check_number(paths, from = 2, to = max_paths, whole = TRUE, null = TRUE)
   check_number(steps, from = 1, to = max_steps, whole = TRUE, null = TRUE)
   check_choice(scheme, c("auto", "exact", "euler", "milstein"))
@@ -107,7 +127,8 @@ mc_error <- function(
   )
   jobs <- split_into_jobs(fit, resolve_terms(functional, fit$model), x0)
   jobs <- unlist(lapply(jobs, separate_hard_terms, fit, options), recursive = FALSE)
-  new_answer(fit, jobs, lapply(jobs, run_job, fit, options), options, level)
+  answer <- new_answer(fit, jobs, lapply(jobs, run_job, fit, options), options)
+  with_interval(answer, interval, level, options$settings)
 }
 
 # A function of the share done. The bar appears only once a run has proved long, and goes with

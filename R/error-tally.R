@@ -50,31 +50,43 @@ pilot <- function(engine, run, part, times, paths, values = run$values) {
 
 # The tally with `paths` paths in all.
 extend_tally <- function(tally, run, paths) {
+  costs <- level_costs(tally, run)
   added <- paths - tally$paths
-  draw <- draw_of(run, tally$times, tally$paths, added)
-  sizes <- group_sizes(added)
-  progress <- progress_of(run, level_costs(tally, run))
-  tally$levels <- Map(
-    function(earlier, grid, k) {
-      run$settings$progress <- progress(k)
-      merge_levels(earlier, run_level(run, grid, draw), tally$sizes, sizes)
-    },
-    tally$levels,
-    tally$grids,
-    seq_along(tally$grids)
-  )
+  size <- piece_size(added, sum(costs))
+  firsts <- seq.int(tally$paths, paths - 1, by = size)
+  draws <- lapply(firsts, function(first) {
+    draw_of(run, tally$times, first, min(size, paths - first))
+  })
+  if (length(draws) > 1 && has_workers()) {
+    run$settings$threads <- 1L
+    run$report <- NULL
+  }
+  pieces <- spread(draws, run_piece, run, tally$grids, costs, c(tally$paths, paths))
+  for (k in seq_along(draws)) {
+    sizes <- group_sizes(draws[[k]]$paths)
+    tally$levels <- Map(merge_levels, tally$levels, pieces[[k]], list(tally$sizes), list(sizes))
+    tally$sizes <- tally$sizes + sizes
+  }
   tally$paths <- paths
-  tally$sizes <- tally$sizes + sizes
   tally
 }
 
-# A function of the level that gives the engine's progress callback.
-progress_of <- function(run, costs) {
-  function(k) {
-    if (!is.null(run$report)) {
-      function(share) run$report((sum(costs[seq_len(k - 1)]) + share * costs[[k]]) / sum(costs))
+# The paths in a piece: enough work to be worth sending to a worker. It does not depend on the
+# workers, so neither does the order in which sums are merged.
+piece_size <- function(paths, cost) 2^ceiling(log2(max(4e9 / cost, paths / 1024, 2^16)))
+
+# The `draw` on each of the `grids`. Progress is the share done of the paths in the range `whole`.
+run_piece <- function(draw, run, grids, costs, whole) {
+  lapply(seq_along(grids), function(k) {
+    progress <- if (!is.null(run$report)) {
+      function(share) {
+        done <- (sum(costs[seq_len(k - 1)]) + share * costs[[k]]) / sum(costs)
+        run$report((draw$first - whole[[1]] + done * draw$paths) / diff(whole))
+      }
     }
-  }
+    run$settings["progress"] <- list(progress)
+    run_level(run, grids[[k]], draw)
+  })
 }
 
 # About how many instructions one path runs on each of the tally's grids.

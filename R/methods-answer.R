@@ -2,7 +2,9 @@
 #'
 #' `print()` gives the table, says which error dominates, and names the measure and the start.
 #' `summary()` adds each parameter's derivative and its share of the statistical variance. The
-#' shares add to 1; one is negative if its parameter's error offsets the others'.
+#' shares add to 1; one is negative if its parameter's error offsets the others'. It also says how
+#' much more data would halve the error, and how much of it more paths could remove. `confint()` at
+#' another `level` finds the same kind of interval again, which may need more simulation.
 #'
 #' @param x,object An answer from [mc_error()].
 #' @param parm A character or numeric vector: the terms wanted. By default, all.
@@ -11,7 +13,10 @@
 #' @param ... Not used.
 #' @return `as.data.frame()` gives the table, `coef()` the estimates, `vcov()` their covariance,
 #'   statistical and Monte Carlo together, and `confint()` a matrix of intervals. `summary()` gives
-#'   a list with the `answer` and a data frame of `parameters`.
+#'   a list with the `answer` and two data frames: `parameters`, and `advice`. That has, for each
+#'   term, the `data_factor` by which the record must grow to halve the combined standard error
+#'   (`Inf` if data alone cannot), the `more_observations` that this means, and `paths_gain`, the
+#'   share of that error which endless paths would remove.
 #' @examples
 #' fit <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])
 #' answer <- mc_error(fit, probability(~ x < 5000, horizon = c(1, 2)), seed = 1)
@@ -57,13 +62,15 @@ vcov.mcerror_answer <- function(object, ...) {
 #' @export
 confint.mcerror_answer <- function(object, parm, level = object$level, ...) {
   check_number(level, above = 0, below = 1)
-  ends <- do.call(cbind, wald_interval(object, level))
-  dimnames(ends) <- list(
-    object$table$term,
-    paste(format(50 + c(-50, 50) * level, trim = TRUE), "%")
-  )
+  if (level != object$level) {
+    object <- with_interval(object, object$question$interval, level)
+  }
+  ends <- cbind(object$table$lower, object$table$upper)
+  dimnames(ends) <- list(object$table$term, end_labels(level))
   if (missing(parm)) ends else pick_rows(ends, parm)
 }
+
+end_labels <- function(level) paste(format(50 + c(-50, 50) * level, trim = TRUE), "%")
 
 most_rows_printed <- 12L
 
@@ -113,7 +120,18 @@ describe_interval <- function(answer) {
     given = "the covariance given",
     none = "known parameters"
   )
-  paste("Wald, from", paste(sources[unique(answer$vcov)], collapse = " or "))
+  methods <- c(
+    wald = "Wald",
+    profile = "profile likelihood",
+    calibrated = "profile likelihood, calibrated by simulation",
+    ellipsoid = "profile over the parameters' ellipsoid",
+    bootstrap = "bootstrap"
+  )
+  paste0(
+    paste(methods[answer$interval], collapse = " or "),
+    ", from ",
+    paste(sources[unique(answer$vcov)], collapse = " or ")
+  )
 }
 
 dominant_error <- function(answer) {
@@ -166,7 +184,48 @@ summary.mcerror_answer <- function(object, ...) {
     gradient_se = c(t(object$gradient_se)),
     share = c(t(share))
   )
-  structure(list(answer = object, parameters = parameters), class = "mcerror_answer_summary")
+  new_summary(object, parameters, advice_on(object))
+}
+
+new_summary <- function(answer, parameters, advice) {
+  structure(
+    list(answer = answer, parameters = parameters, advice = advice),
+    class = "mcerror_answer_summary"
+  )
+}
+
+# The statistical variance falls as one over the length of the record.
+advice_on <- function(answer) {
+  table <- answer$table
+  total <- table$stat_se^2 + table$mc_se^2
+  room <- total / 4 - table$mc_se^2
+  factor <- ifelse(room > 0, table$stat_se^2 / room, Inf)
+  data.frame(
+    term = table$term,
+    data_factor = factor,
+    more_observations = round((factor - 1) * stats::nobs(answer$question$fit)),
+    paths_gain = ifelse(total > 0, 1 - table$stat_se / sqrt(total), 0)
+  )
+}
+
+describe_advice <- function(advice) {
+  more <- advice$more_observations
+  data <- sprintf(
+    "To halve the error takes a record %.1f times as long%s.",
+    advice$data_factor,
+    ifelse(is.na(more), "", sprintf(" (%s more observations)", vapply(more, format_count, "")))
+  )
+  paste0(
+    advice$term,
+    if (names(advice)[[1]] != "term") paste0(" (", format(advice[[1]]), ")"),
+    ": ",
+    ifelse(is.finite(advice$data_factor), data, "More data alone would not halve the error."),
+    ifelse(
+      advice$paths_gain < 0.01,
+      " More paths would not help.",
+      sprintf(" More paths could remove %.0f%% of it.", 100 * advice$paths_gain)
+    )
+  )
 }
 
 #' @export
@@ -183,6 +242,8 @@ print.mcerror_answer_summary <- function(x, ...) {
     parameters$gradient_se <- vapply(parameters$gradient_se, format, "", digits = 2)
     print(parameters, digits = 4, row.names = FALSE)
   }
+  advice <- describe_advice(utils::head(x$advice, most_rows_printed))
+  writeLines(c("", strwrap(advice, exdent = 2)))
   invisible(x)
 }
 

@@ -26,8 +26,11 @@ confint.mcerror_answers <- function(object, parm, level = object$level, ...) {
 
 #' @export
 summary.mcerror_answers <- function(object, ...) {
-  tables <- lapply(object$parts, function(part) summary(part)$parameters)
-  owner <- rep(seq_along(tables), vapply(tables, nrow, 0L))
-  parameters <- list2DF(c(lapply(object$columns[1], `[`, owner), do.call(rbind, tables)))
-  structure(list(answer = object, parameters = parameters), class = "mcerror_answer_summary")
+  summaries <- lapply(object$parts, summary)
+  stacked <- function(name) {
+    tables <- lapply(summaries, `[[`, name)
+    owner <- rep(seq_along(tables), vapply(tables, nrow, 0L))
+    list2DF(c(lapply(object$columns[1], `[`, owner), do.call(rbind, tables)))
+  }
+  new_summary(object, stacked("parameters"), stacked("advice"))
 }

@@ -9,10 +9,17 @@
 #'   for a series `"hac"`, which also allows for serial dependence, such as clusters of volatility
 #'   (Bartlett's weights, with the automatic lag of Newey and West). A fit from [as_fit()] has only
 #'   the covariance that it was given, or zeros, as `"information"`.
+#' @param parm A character or numeric vector: the parameters wanted. By default, all.
+#' @param level A number between 0 and 1: the intervals' coverage.
+#' @param interval A string: `"auto"`, `"profile"` or `"wald"`, as in [mc_error()].
+#' @param vcov A string: a `type`, or `"auto"` for the more cautious of the model-based and the robust
+#'   covariance.
+#' @param seed A whole number: the seed of the records that calibrate an interval.
 #' @param digits A whole number: the significant digits to print.
 #' @param ... Ignored.
 #' @return
 #' * `coef()`: the free parameters, as a named vector. `vcov()`: their covariance matrix.
+#' * `confint()`: a matrix of intervals, by default from the profile likelihood.
 #' * `logLik()`: the log-likelihood of the values as given, not of their returns. For a risk model
 #'   it is that of the amounts plus that of the arrival times, which with Poisson counts is
 #'   `n log(lambda) - lambda exposure`.
@@ -31,6 +38,7 @@
 #' fit <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])
 #' summary(fit)
 #' sqrt(diag(vcov(fit, type = "hac")))
+#' confint(fit)
 #' AIC(fit)
 #' qqnorm(residuals(fit))
 #' @name mcerror_fit
@@ -60,6 +68,30 @@ vcov.mcerror_fit <- function(object, type = "information", ...) {
       ),
       "no_covariance"
     )
+}
+
+#' @rdname mcerror_fit
+#' @export
+confint.mcerror_fit <- function(
+  object,
+  parm,
+  level = 0.95,
+  interval = "auto",
+  vcov = "auto",
+  seed = 1,
+  ...
+) {
+  check_number(level, above = 0, below = 1)
+  check_choice(interval, setdiff(interval_kinds, "bootstrap"))
+  check_choice(vcov, covariance_kinds)
+  free <- names(object$coef)
+  gradient <- matrix(diag(length(free)), length(free), dimnames = list(free, free))
+  if (!missing(parm)) {
+    gradient <- pick_rows(gradient, parm)
+  }
+  covariances <- candidate_covariances(object, vcov)
+  ends <- parameter_intervals(object, gradient, covariances, interval, level, as_seed(seed))
+  `dimnames<-`(ends, list(rownames(gradient), end_labels(level)))
 }
 
 #' @rdname mcerror_fit

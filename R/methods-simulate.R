@@ -1,23 +1,30 @@
-#' Simulate paths from a fit
+#' Simulate records from a fit
 #'
-#' By default the paths are new records like the one that was fitted: they have its times and start
-#' at its first value. With `n` or `dt`, or from [as_fit()], they start as in [mc_error()]. A model
-#' with no exact scheme takes several small steps between observations.
+#' By default each record is like the one that was fitted. A series has its times and starts at its
+#' first value; a sample has its size and truncation, but is not censored; claims have its exposure
+#' and truncation. With `n` or `dt`, or from [as_fit()], a series starts as in [mc_error()], and
+#' claims are recorded until the `n`-th. A model with no exact scheme takes several small steps
+#' between observations.
 #'
 #' @param object A fit, from [fit_model()] or [as_fit()].
-#' @param nsim A whole number: how many paths.
+#' @param nsim A whole number: how many records.
 #' @param seed A whole number, or `NULL` to draw one from R's generator.
-#' @param n A whole number, or `NULL`: observations on each path, the start included.
-#' @param dt A positive number, or `NULL`: the time between them.
-#' @param x0 A number, or `NULL`: the start.
+#' @param n A whole number, or `NULL`: observations in each record, a series' start included.
+#' @param dt A positive number, or `NULL`: the time between those of a series.
+#' @param x0 A number, a named vector for several states, or `NULL`: the start of a series.
 #' @param ... Not used.
-#' @return A data frame with a column for each path and a row for each observation. Its attribute
-#'   `"time"` holds the times.
+#' @return A data frame with a column for each record and a row for each observation. For several
+#'   states each column is a matrix. Its attribute `"time"` holds a series' times, and
+#'   `"truncation"` a sample's thresholds. For a [risk_model()], a list of data frames with each
+#'   claim's `time` and `value`, and the attribute `"exposure"`.
 #' @examples
 #' fit <- as_fit(ou_model(), c(kappa = 0.5, mu = 0.05, sigma = 0.02))
 #' paths <- simulate(fit, nsim = 5, seed = 1, n = 241, dt = 1 / 12, x0 = 0.03)
 #' matplot(attr(paths, "time"), paths, type = "l")
 #' fit_model(ou_model(), paths$sim_1, dt = 1 / 12)
+#'
+#' insurer <- as_fit(risk_model("exp"), c(lambda = 3, rate = 0.1))
+#' simulate(insurer, n = 5, seed = 1)$sim_1
 #' @export
 simulate.mcerror_fit <- function(
   object,
@@ -30,27 +37,21 @@ simulate.mcerror_fit <- function(
 ) {
   rlang::check_dots_empty()
   check_number(nsim, from = 1, to = 1e8, whole = TRUE)
-  check_number(n, from = 2, to = max_steps + 1, whole = TRUE, null = TRUE)
-  check_number(dt, above = 0, null = TRUE)
-  check_number(x0, null = TRUE)
-  seed <- as_seed(seed)
-  series <- object$series
-  if (is.null(n) && is.null(dt) && !is.null(series)) {
-    time <- series$time
-    x0 <- x0 %||% unname(series$values[1, ])
-    object$end <- time[[1]]
-  } else {
-    n <- n %||% nrow(series$values)
-    dt <- dt %||% object$dt
-    if (is.null(n) || is.null(dt)) {
-      abort_mcerror("This fit has no data to copy, so give {.arg n} and {.arg dt}.", "bad_argument")
-    }
-    time <- dt * (seq_len(n) - 1)
-  }
-  if (nsim * length(time) > 1e9) {
+  design <- record_design(object, n, dt, x0)
+  if (nsim * design$size > 1e9) {
     abort_mcerror("{.fn simulate} returns at most 1e9 values.", "too_large")
   }
-  values <- t(record_paths(object, read_starts(object, x0)[[1]], time - time[[1]], nsim, seed))
-  colnames(values) <- paste0("sim_", seq_len(nsim))
-  structure(as.data.frame(values), time = time, seed = seed)
+  seed <- as_seed(seed)
+  records <- stats::setNames(design$draw(design, nsim, seed), paste0("sim_", seq_len(nsim)))
+  if (inherits(object$model, "mcerror_risk")) {
+    return(structure(records, seed = seed))
+  }
+  structure(
+    records,
+    class = "data.frame",
+    row.names = seq_len(design$size),
+    time = design$time,
+    truncation = design$truncation,
+    seed = seed
+  )
 }

@@ -17,7 +17,11 @@ record_paths <- function(fit, start, times, paths, seed) {
         c(names(states), stored_name(moving$faults)),
         c(moving$sections, list(states))
       ),
-      list(is_exact = is.infinite(path$dynamics$scheme$order), faults = moving$faults)
+      list(
+        is_exact = is.infinite(path$dynamics$scheme$order),
+        faults = moving$faults,
+        has_small_jumps = any(unlist(lapply(path$dynamics$sources, `[[`, "is_small")))
+      )
     )
   })
   # Steps short against the drift's time scale, and against the record as a whole.
@@ -34,12 +38,8 @@ record_paths <- function(fit, start, times, paths, seed) {
   )
   fine <- merge_times(c(fine, unlist(Filter(is.numeric, plan$timetable))))
   grid <- path_grid(fine, c(plan$timetable, list(times)), emit_each = TRUE)
-  recorded <- keep_paths(
-    plan$program,
-    values,
-    grid,
-    list(seed = seed, sobol = FALSE, first = 0, paths = paths)
-  )
+  run <- list(seed = seed, sobol = FALSE, rate = sum(survey$rates), plan = plan)
+  recorded <- keep_paths(plan$program, values, grid, draw_of(run, fine, 0, paths))
   outputs <- rep_len(plan$emitted, ncol(recorded))
   for (fault in plan$faults) {
     if (any(recorded[, outputs == stored_name(fault)] > 0)) abort_fault(fault)

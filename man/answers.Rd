@@ -36,12 +36,17 @@
 \value{
 \code{as.data.frame()} gives the table, \code{coef()} the estimates, \code{vcov()} their covariance,
 statistical and Monte Carlo together, and \code{confint()} a matrix of intervals. \code{summary()} gives
-a list with the \code{answer} and a data frame of \code{parameters}.
+a list with the \code{answer} and two data frames: \code{parameters}, and \code{advice}. That has, for each
+term, the \code{data_factor} by which the record must grow to halve the combined standard error
+(\code{Inf} if data alone cannot), the \code{more_observations} that this means, and \code{paths_gain}, the
+share of that error which endless paths would remove.
 }
 \description{
 \code{print()} gives the table, says which error dominates, and names the measure and the start.
 \code{summary()} adds each parameter's derivative and its share of the statistical variance. The
-shares add to 1; one is negative if its parameter's error offsets the others'.
+shares add to 1; one is negative if its parameter's error offsets the others'. It also says how
+much more data would halve the error, and how much of it more paths could remove. \code{confint()} at
+another \code{level} finds the same kind of interval again, which may need more simulation.
 }
 \examples{
 fit <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])

@@ -36,8 +36,8 @@ or a named list of vectors. For a risk model it is the capital.}
 
 \item{level}{A number between 0 and 1: the interval's coverage.}
 
-\item{interval}{A string: \code{"wald"}, the estimate plus or minus a multiple of the combined
-standard error, or \code{"auto"}.}
+\item{interval}{A string: \code{"wald"}, \code{"profile"}, \code{"bootstrap"}, or \code{"auto"}, the cheapest that
+covers. See the section on intervals.}
 
 \item{vcov}{A string: the parameters' covariance, \code{"information"}, \code{"sandwich"} or \code{"hac"}.
 \code{"auto"} takes for each term the more cautious of the model-based and the robust one.}
@@ -96,6 +96,30 @@ between steps. For another comparison at the horizon, the rate at which paths cr
 from those that end near it, in a window that narrows as paths are added. A parameter that moves
 a jump inside the path gets central differences on common random numbers, and so do all
 parameters if paths reach zero so often that their derivatives have no usable variance.
+}
+
+\section{Intervals}{
+
+\code{"wald"} is the estimate plus or minus a multiple of the combined standard error. It covers too
+little where the functional is curved or the record short, and may leave the functional's range.
+
+\code{"profile"} runs from the least to the greatest value over the parameters that the likelihood
+does not reject, on common random numbers. It needs no gradient at the estimate, and stops at the
+parameters' bounds. A robust covariance widens it. Without a likelihood, as from \code{\link[=as_fit]{as_fit()}}, the
+covariance's ellipsoid is searched. An end is that of the functional's range if the functional is
+infinite or undefined for some of those parameters.
+
+\code{"auto"} is the profile, calibrated on 512 simulated records if a series spans fewer than 100 of
+its own relaxation times. \code{"bootstrap"} is the bias-corrected and accelerated percentile interval
+from 999 refits, or \code{options(mcerror.resamples = )}; it is far slower, and covers too little near
+a unit root. All but \code{"wald"} include the grid's bias, and keep to the functional's range.
+\code{\link[=coverage_study]{coverage_study()}} measures any of them on your own model.
+}
+
+\section{Workers}{
+
+Under a \code{future::plan()}, bootstraps and long runs of paths are spread over the workers, each
+with one thread. The result is the same as from one process.
 }
 
 \section{Time}{

@@ -4,6 +4,7 @@
 \alias{mcerror_fit}
 \alias{coef.mcerror_fit}
 \alias{vcov.mcerror_fit}
+\alias{confint.mcerror_fit}
 \alias{logLik.mcerror_fit}
 \alias{nobs.mcerror_fit}
 \alias{residuals.mcerror_fit}
@@ -15,6 +16,16 @@
 \method{coef}{mcerror_fit}(object, ...)
 
 \method{vcov}{mcerror_fit}(object, type = "information", ...)
+
+\method{confint}{mcerror_fit}(
+  object,
+  parm,
+  level = 0.95,
+  interval = "auto",
+  vcov = "auto",
+  seed = 1,
+  ...
+)
 
 \method{logLik}{mcerror_fit}(object, ...)
 
@@ -37,6 +48,17 @@ for a series \code{"hac"}, which also allows for serial dependence, such as clus
 (Bartlett's weights, with the automatic lag of Newey and West). A fit from \code{\link[=as_fit]{as_fit()}} has only
 the covariance that it was given, or zeros, as \code{"information"}.}
 
+\item{parm}{A character or numeric vector: the parameters wanted. By default, all.}
+
+\item{level}{A number between 0 and 1: the intervals' coverage.}
+
+\item{interval}{A string: \code{"auto"}, \code{"profile"} or \code{"wald"}, as in \code{\link[=mc_error]{mc_error()}}.}
+
+\item{vcov}{A string: a \code{type}, or \code{"auto"} for the more cautious of the model-based and the robust
+covariance.}
+
+\item{seed}{A whole number: the seed of the records that calibrate an interval.}
+
 \item{x, object}{A fit.}
 
 \item{digits}{A whole number: the significant digits to print.}
@@ -44,6 +66,7 @@ the covariance that it was given, or zeros, as \code{"information"}.}
 \value{
 \itemize{
 \item \code{coef()}: the free parameters, as a named vector. \code{vcov()}: their covariance matrix.
+\item \code{confint()}: a matrix of intervals, by default from the profile likelihood.
 \item \code{logLik()}: the log-likelihood of the values as given, not of their returns. For a risk model
 it is that of the amounts plus that of the arrival times, which with Poisson counts is
 \verb{n log(lambda) - lambda exposure}.
@@ -66,6 +89,7 @@ and \code{nobs()} are \code{NA} and it has no residuals.
 fit <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])
 summary(fit)
 sqrt(diag(vcov(fit, type = "hac")))
+confint(fit)
 AIC(fit)
 qqnorm(residuals(fit))
 }

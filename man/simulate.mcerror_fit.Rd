@@ -2,37 +2,44 @@
 % Please edit documentation in R/methods-simulate.R
 \name{simulate.mcerror_fit}
 \alias{simulate.mcerror_fit}
-\title{Simulate paths from a fit}
+\title{Simulate records from a fit}
 \usage{
 \method{simulate}{mcerror_fit}(object, nsim = 1, seed = NULL, n = NULL, dt = NULL, x0 = NULL, ...)
 }
 \arguments{
 \item{object}{A fit, from \code{\link[=fit_model]{fit_model()}} or \code{\link[=as_fit]{as_fit()}}.}
 
-\item{nsim}{A whole number: how many paths.}
+\item{nsim}{A whole number: how many records.}
 
 \item{seed}{A whole number, or \code{NULL} to draw one from R's generator.}
 
-\item{n}{A whole number, or \code{NULL}: observations on each path, the start included.}
+\item{n}{A whole number, or \code{NULL}: observations in each record, a series' start included.}
 
-\item{dt}{A positive number, or \code{NULL}: the time between them.}
+\item{dt}{A positive number, or \code{NULL}: the time between those of a series.}
 
-\item{x0}{A number, or \code{NULL}: the start.}
+\item{x0}{A number, a named vector for several states, or \code{NULL}: the start of a series.}
 
 \item{...}{Not used.}
 }
 \value{
-A data frame with a column for each path and a row for each observation. Its attribute
-\code{"time"} holds the times.
+A data frame with a column for each record and a row for each observation. For several
+states each column is a matrix. Its attribute \code{"time"} holds a series' times, and
+\code{"truncation"} a sample's thresholds. For a \code{\link[=risk_model]{risk_model()}}, a list of data frames with each
+claim's \code{time} and \code{value}, and the attribute \code{"exposure"}.
 }
 \description{
-By default the paths are new records like the one that was fitted: they have its times and start
-at its first value. With \code{n} or \code{dt}, or from \code{\link[=as_fit]{as_fit()}}, they start as in \code{\link[=mc_error]{mc_error()}}. A model
-with no exact scheme takes several small steps between observations.
+By default each record is like the one that was fitted. A series has its times and starts at its
+first value; a sample has its size and truncation, but is not censored; claims have its exposure
+and truncation. With \code{n} or \code{dt}, or from \code{\link[=as_fit]{as_fit()}}, a series starts as in \code{\link[=mc_error]{mc_error()}}, and
+claims are recorded until the \code{n}-th. A model with no exact scheme takes several small steps
+between observations.
 }
 \examples{
 fit <- as_fit(ou_model(), c(kappa = 0.5, mu = 0.05, sigma = 0.02))
 paths <- simulate(fit, nsim = 5, seed = 1, n = 241, dt = 1 / 12, x0 = 0.03)
 matplot(attr(paths, "time"), paths, type = "l")
 fit_model(ou_model(), paths$sim_1, dt = 1 / 12)
+
+insurer <- as_fit(risk_model("exp"), c(lambda = 3, rate = 0.1))
+simulate(insurer, n = 5, seed = 1)$sim_1
 }

@@ -1,4 +1,4 @@
-# The bias-corrected and accelerated bootstrap (Efron 1987), on common random numbers.
+# The bias-corrected and accelerated bootstrap, on common random numbers.
 
 bootstrap_interval <- function(answer, region) {
   count <- getOption("mcerror.resamples", 999)
@@ -24,12 +24,8 @@ bootstrap_interval <- function(answer, region) {
   }
   values <- do.call(cbind, Filter(Negate(has_failed), values))
   centre <- terms_at(answer, fit$coef, settings)
-  robust <- robust_variance(
-    fit,
-    region,
-    answer$gradient,
-    statistical_error(answer$gradient, answer$covariances)
-  )
+  stat <- statistical_error(answer$gradient, answer$covariances)
+  stretch <- robust_stretch(fit, region, answer$gradient, stat, answer$level)
   acceleration <- numeric(nrow(table))
   if (!is.null(region$likelihood)) {
     rows <- influences(region, answer$gradient)
@@ -41,8 +37,7 @@ bootstrap_interval <- function(answer, region) {
       shifts <- bca_ends(values[k, ], centre[[k]], acceleration[[k]], answer$level) - centre[[k]]
       estimate <- table$estimate[[k]]
       vapply(1:2, FUN.VALUE = 0, function(side) {
-        stretch <- robust_stretch(robust, answer$level)[[k]]
-        end <- stretch_within(estimate, shifts[[side]], stretch, answer$range[, k])
+        end <- stretch_within(estimate, shifts[[side]], stretch[k, side], answer$range[, k])
         widen(end, estimate, 2 * side - 3, table$mc_se[[k]], table$grid_bias[[k]], answer$level)
       })
     },
@@ -87,7 +82,11 @@ bootstrap_estimate <- function(seed, design, region) {
   if (!is.null(sample$censored)) {
     rows <- with_seed(seed + 1, sample.int(design$size, NROW(record), replace = TRUE))
     censored <- sample$censored[rows]
-    if (is.data.frame(record)) record$value <- sample$values[rows] else record <- sample$values[rows]
+    if (is.data.frame(record)) {
+      record$value <- sample$values[rows]
+    } else {
+      record <- sample$values[rows]
+    }
     if (length(design$truncation) > 1) design$truncation <- design$truncation[rows]
   }
   refit(design, record, region$centre, censored)$coef

@@ -109,7 +109,10 @@ study_arguments <- function(...) {
   arguments <- list(...)
   known <- setdiff(names(formals(mc_error)), c(names(formals(coverage_study)), "at"))
   if (!all(rlang::names2(arguments) %in% known)) {
-    abort_mcerror("Each argument in {.arg ...} must be named as one of {.arg {known}}.", "bad_argument")
+    abort_mcerror(
+      "Each argument in {.arg ...} must be named as one of {.arg {known}}.",
+      "bad_argument"
+    )
   }
   arguments
 }
@@ -132,7 +135,11 @@ replicate_answer <- function(seed, design, generate, arguments, interval) {
   }
   settings <- engine_settings(arguments$threads)
   lapply(interval, function(kind) {
-    found <- if (has_failed(answer)) answer else attempt(with_interval(answer, kind, answer$level, settings))
+    found <- if (has_failed(answer)) {
+      answer
+    } else {
+      attempt(with_interval(answer, kind, answer$level, settings))
+    }
     if (has_failed(found)) conditionMessage(found) else as.matrix(found$table[study_columns])
   })
 }

@@ -69,7 +69,11 @@ rerun_job <- function(answer, j, theta, parameters, settings) {
 # `value` moved by `change` to first order, on a scale on which it cannot leave its `range`.
 move_within <- function(value, change, range) {
   room <- abs(value - range[[1 + (change > 0)]])
-  if (room == Inf) value + change else value - sign(change) * room * expm1(-abs(change) / max(room, 1e-300))
+  if (room == Inf) {
+    value + change
+  } else {
+    value - sign(change) * room * expm1(-abs(change) / max(room, 1e-300))
+  }
 }
 
 profile_interval <- function(answer, region) {
@@ -93,7 +97,14 @@ profile_interval <- function(answer, region) {
           term_at(read(point, exactly), k, point$theta, answer$range[, row], side)
         }
         end <- extreme_point(region, evaluate, gradient, sign, limits[row, side], 0.01, 6)
-        ends[row, side] <- widen(end$value, table$estimate[[row]], sign, end$se, end$bias, answer$level)
+        ends[row, side] <- widen(
+          end$value,
+          table$estimate[[row]],
+          sign,
+          end$se,
+          end$bias,
+          answer$level
+        )
       }
     }
   }
@@ -146,13 +157,14 @@ parameter_intervals <- function(fit, gradient, covariances, interval, level, see
   for (row in which(stat$se > 0)) {
     name <- rownames(gradient)[[row]]
     bounds <- c(fit$model$lower[[name]], fit$model$upper[[name]])
-    evaluate <- function(point, ...) list(value = point$theta[[name]], gradient = gradient[row, ])
     for (side in 1:2) {
-      sign <- 2 * side - 3
-      end <- extreme_point(region, evaluate, gradient[row, ], sign, limits[row, side], 1e-6, 200)
-      is_open <- sign * (end$value - fit$coef[[name]]) > farthest_reach * stat$se[[row]] / 2 ||
-        end$value %in% c(region$lower[[name]], region$upper[[name]])[[side]]
-      ends[row, side] <- if (is_open) bounds[[side]] else end$value
+      ends[row, side] <- parameter_end(
+        region,
+        name,
+        2 * side - 3,
+        limits[row, side],
+        bounds[[side]]
+      )
     }
   }
   ends

@@ -26,14 +26,7 @@ cutoffs <- function(fit, region, gradient, stat, level, seed = NULL) {
     roots <- simulated_roots(fit, region, gradient, seed)
     sides[] <- pmax(plain * roots$sd + outer(roots$mean, c(1, -1)), plain / 2)
   }
-  sides * robust_stretch(robust_variance(fit, region, gradient, stat), level)
-}
-
-# The factor by which a robust_variance() widens an interval. Only the excess over the model's own
-# variance is estimated, so only that takes Student's quantile.
-robust_stretch <- function(robust, level) {
-  student <- stats::qt((1 + level) / 2, robust$freedom) / stats::qnorm((1 + level) / 2)
-  sqrt(pmin(robust$ratio, 1) + pmax(robust$ratio - 1, 0) * student^2)
+  sides * robust_stretch(fit, region, gradient, stat, level)
 }
 
 # Each row's part in the error of each estimate: a matrix of the likelihood's rows by terms.
@@ -44,41 +37,71 @@ influences <- function(region, gradient) {
   scores %*% tcrossprod(region$covariance[own, , drop = FALSE], gradient)
 }
 
-# For each term, the `ratio` of its variance to the model-based one, and the degrees of `freedom`
-# of that variance (Satterthwaite 1946).
-robust_variance <- function(fit, region, gradient, stat) {
+# The factors by which a robust covariance widens each term's two sides. Only the excess over the
+# model's own variance is estimated, so only that takes Student's quantile, with Satterthwaite's
+# degrees of freedom.
+robust_stretch <- function(fit, region, gradient, stat, level) {
   variance_from <- function(covariance) rowSums((gradient %*% covariance) * gradient)
   own <- variance_from(region$covariance)
-  variance <- stat$se^2
-  freedom <- rep(Inf, length(own))
-  is_robust <- stat$type %in% c("sandwich", "hac") & variance > 0
-  if (any(is_robust) && !is.null(region$likelihood)) {
-    rows <- influences(region, gradient)
-    noise <- colSums(rows^4) - colSums(rows^2)^2 / nrow(rows)
-    if (!is.null(fit$series$counts)) {
-      is_count <- !names(fit$coef) %in% first_part(region$likelihood)$parameters
-      counted <- variance_from(fit$covariances$sandwich * tcrossprod(is_count))
-      noise <- noise + 2 * counted^2 / dispersion(fit$series)$freedom
-    }
-    freedom <- ifelse(is_robust & noise > 0, pmax(2 * variance^2 / noise, 3), Inf)
-    if (any(stat$type == "hac")) {
-      # Bartlett's weights miss much of a slowly fading dependence. Where they show any, the slowest
-      # waves in the scores measure it.
-      chance <- sqrt(4 * fit$lag / (3 * nrow(rows)))
-      lasting <- stat$type == "hac" & variance > (1 + 2 * chance) * colSums(rows^2)
-      waves <- max(round(nrow(rows)^(1 / 3)), 4)
-      variance[lasting] <- pmax(variance[lasting], cosine_variance(rows[, lasting], waves))
-      freedom[lasting] <- pmin(freedom[lasting], waves)
-    }
+  rows <- if (!is.null(region$likelihood) && any(stat$type %in% c("sandwich", "hac"))) {
+    influences(region, gradient)
   }
-  list(ratio = ifelse(own > 0, variance / own, 1), freedom = freedom)
+  count_noise <- 0 * own
+  if (!is.null(rows) && !is.null(fit$series$counts)) {
+    is_count <- !names(fit$coef) %in% first_part(region$likelihood)$parameters
+    counted <- variance_from(fit$covariances$sandwich * tcrossprod(is_count))
+    count_noise <- 2 * counted^2 / dispersion(fit$series)$freedom
+  }
+  stretch <- function(k) {
+    robust <- list(variance = stat$se[[k]]^2, freedom = Inf, lean = 0)
+    if (own[[k]] <= 0) {
+      return(c(1, 1))
+    }
+    if (!is.null(rows) && stat$type[[k]] != "information") {
+      noise <- square_noise(rows[, k]) + count_noise[[k]]
+      robust$freedom <- 2 * robust$variance^2 / max(noise, 0)
+      if (stat$type[[k]] == "hac") {
+        robust <- allow_for_clusters(robust, rows[, k], own[[k]], fit$lag)
+      }
+    }
+    ratio <- robust$variance / own[[k]]
+    tail <- (1 + level) / 2
+    student <- stats::qt(tail, max(robust$freedom, 3, na.rm = TRUE)) / stats::qnorm(tail)
+    sqrt(min(ratio, 1) + max(ratio - 1, 0) * student^2) * (1 + pmax(c(-1, 1) * robust$lean, 0))
+  }
+  t(vapply(seq_along(own), stretch, c(0, 0)))
 }
 
-# The variance of each column's sum, from its projections on the slowest cosines (Mueller 2007).
-cosine_variance <- function(rows, waves) {
-  if (length(rows) == 0) {
-    return(numeric())
+# The variance of the sum of the squares of independent `rows`.
+square_noise <- function(rows) sum(rows^4) - sum(rows^2)^2 / length(rows)
+
+# A record that happens to lack large clusters understates both a volatility and its error. So the
+# side to which the scores are skewed is longer by this share, which was set by simulating GARCH
+# returns (docs/intervals.md).
+cluster_lean <- 1 / 3
+
+# Bartlett's weights miss much of a slowly fading dependence. Where the scores in `rows` show any,
+# or show fat tails, their slowest waves measure it. Each sign is a test at two standard errors.
+allow_for_clusters <- function(robust, rows, own, lag) {
+  count <- length(rows)
+  squares <- sum(rows^2)
+  is_dependent <- robust$variance > squares * (1 + 2 * sqrt(4 * lag / (3 * count)))
+  # The squared score of a normal scale has a relative variance of 14.
+  is_fat <- squares > own * (1 + 2 * sqrt(14 / count))
+  if (squares == 0 || !(is_dependent || is_fat)) {
+    return(robust)
   }
+  waves <- max(round(count^(1 / 3)), 4)
+  skewness <- sqrt(count) * sum(rows^3) / squares^1.5
+  list(
+    variance = max(robust$variance, squares, cosine_variance(rows, waves)),
+    freedom = 1 / (1 / waves + square_noise(rows) / (2 * squares^2)),
+    lean = is_dependent * cluster_lean * max(min(skewness / 2, 1), -1)
+  )
+}
+
+# The variance of each column's sum, from its projections on the slowest cosines.
+cosine_variance <- function(rows, waves) {
   angles <- pi * (seq_len(NROW(rows)) - 0.5) / NROW(rows)
   squares <- lapply(seq_len(waves), function(k) drop(crossprod(cos(k * angles), rows))^2)
   2 * Reduce(`+`, squares) / waves

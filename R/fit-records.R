@@ -141,7 +141,11 @@ refit <- function(design, record, start = NULL, censored = NULL) {
   fit_model(
     fit$model,
     record,
-    time = if (is_claims) "time" else if (!is.null(design$time)) design$time + design$offset,
+    time = if (is_claims) {
+      "time"
+    } else if (!is.null(design$time)) {
+      design$time + design$offset
+    },
     start = start,
     fixed = fit$fixed,
     method = fit[["method"]] %||% "auto",

@@ -33,7 +33,9 @@ new_region <- function(fit, settings) {
   }
   # An MLE-process need not be at the likelihood's maximum.
   is_top <- sum(crossprod(region$basis, top$gradient)^2) < 0.1
-  if (top$value > -Inf && (is_top || region$on_bound || region$has_corner || isTRUE(sizes$kinked))) {
+  if (
+    top$value > -Inf && (is_top || region$on_bound || region$has_corner || isTRUE(sizes$kinked))
+  ) {
     region[c("likelihood", "top")] <- list(likelihood, top$value)
   }
   region
@@ -51,6 +53,33 @@ covariance_root <- function(covariance) {
 # A likelihood that has not dropped within this many times the cut-off is taken never to drop.
 farthest_reach <- 100
 
+# By how much the root of the deviance passes the cut-off. It is finite, as uniroot() needs.
+deviance_excess <- function(top, value, cutoff) {
+  min(sqrt(2 * max(top - value, 0)), 10 * cutoff) - cutoff
+}
+
+# The radius, in standard errors, at which `excess` comes to 0, or Inf if it never does.
+crossing <- function(excess, cutoff) {
+  inner <- c(0, -cutoff)
+  for (radius in cutoff * c(1.1, 1.5, 2.5, 5, 15, farthest_reach)) {
+    beyond <- excess(radius)
+    if (beyond > 0) {
+      ends <- c(inner[[1]], radius)
+      return(
+        stats::uniroot(
+          excess,
+          ends,
+          f.lower = inner[[2]],
+          f.upper = beyond,
+          tol = 1e-4 * cutoff
+        )$root
+      )
+    }
+    inner <- c(radius, beyond)
+  }
+  Inf
+}
+
 # Where the ray along `direction` leaves the region: its `theta`, its `place` in the basis, which
 # parameters are `free` of their bounds, and the edge's `normal`, which is NULL if there is no edge.
 edge_along <- function(region, direction, cutoff) {
@@ -63,29 +92,17 @@ edge_along <- function(region, direction, cutoff) {
     excess <- function(radius) {
       point <- point_at(region$likelihood, theta_at(radius), region$settings)
       slope <<- point$gradient
-      min(sqrt(2 * max(region$top - point$value, 0)), 10 * cutoff) - cutoff
+      deviance_excess(region$top, point$value, cutoff)
     }
-    inner <- c(0, -cutoff)
-    for (radius in cutoff * c(1.1, 1.5, 2.5, 5, 15, farthest_reach)) {
-      beyond <- excess(radius)
-      if (beyond > 0) break
-      inner <- c(radius, beyond)
-    }
-    if (beyond > 0) {
-      radius <- stats::uniroot(
-        excess,
-        c(inner[[1]], radius),
-        f.lower = inner[[2]],
-        f.upper = beyond,
-        tol = 1e-4 * cutoff
-      )$root
-    }
+    radius <- crossing(excess, cutoff)
   }
+  has_edge <- radius < Inf
+  radius <- min(radius, farthest_reach * cutoff)
   theta <- theta_at(radius)
   free <- theta == region$centre + radius * step
   normal <- if (is.null(slope)) {
     direction
-  } else if (beyond > 0) {
+  } else if (has_edge) {
     -drop(crossprod(region$basis, slope * free))
   }
   list(theta = theta, place = radius * direction, free = free, normal = normal)
@@ -171,4 +188,32 @@ follow_edge <- function(visit, start, precision, visits) {
     stats::optim(origin, depth, slope, method = "BFGS", control = list(maxit = visits + 1))
   }
   best
+}
+
+# The end on the side `sign` of one parameter's interval, or its `bound` if nothing stops it sooner.
+parameter_end <- function(region, name, sign, cutoff, bound) {
+  centre <- region$centre[[name]]
+  if (is.null(region$likelihood) || region$has_corner) {
+    gradient <- as.double(names(region$centre) == name)
+    evaluate <- function(point, ...) list(value = point$theta[[name]], gradient = gradient)
+    return(extreme_point(region, evaluate, gradient, sign, cutoff, 1e-6, 50)$value)
+  }
+  parts <- region$likelihood$parts %||% list(region$likelihood)
+  part <- Find(function(part) name %in% part$parameters, parts)
+  theta <- region$centre[part$parameters]
+  top <- point_at(part, theta, region$settings)$value
+  step <- sign * sqrt(region$covariance[name, name])
+  value_at <- function(radius) within_bounds(region, region$centre + radius * step)[[name]]
+  # Bounds that meet hold the parameter still. Each climb starts from the last point inside.
+  excess <- function(radius) {
+    part$lower[[name]] <- part$upper[[name]] <- value_at(radius)
+    point <- climb(part, within_bounds(part, theta), region$settings)
+    beyond <- deviance_excess(top, point$value, cutoff)
+    if (beyond < 0) {
+      theta <<- point$theta
+    }
+    beyond
+  }
+  radius <- crossing(excess, cutoff)
+  if (radius == Inf) bound else value_at(radius)
 }

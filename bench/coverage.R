@@ -40,9 +40,9 @@ cir_bond <- function(kappa, mu, sigma, x0, maturity) {
 stock <- as_fit(gbm_model(), c(mu = 0.08, sigma = 0.2))
 asian <- asian_option(strike = 100, maturity = 1, rate = 0.04, fixings = 12)
 
-# GARCH(1, 1) with Student's innovations on 8 degrees of freedom, and the stock's mean and variance.
-garch_prices <- function(n, alpha = 0.08, beta = 0.88) {
-  shocks <- rt(n + 499, 8) * sqrt(6 / 8)
+# GARCH(1, 1) with Student's innovations and the stock's mean and variance.
+garch_prices <- function(n, alpha = 0.08, beta = 0.88, freedom = 8) {
+  shocks <- rt(n + 499, freedom) * sqrt(1 - 2 / freedom)
   variance <- 1
   for (k in seq_along(shocks)) {
     shocks[[k]] <- sqrt(variance) * shocks[[k]]
@@ -54,7 +54,10 @@ garch_prices <- function(n, alpha = 0.08, beta = 0.88) {
 # Ten years of claims, whose yearly counts have a mean of 50 and five times that variance.
 clustered_claims <- function(n) {
   year <- rep(0:9, rnbinom(10, mu = 50, size = 12.5))
-  structure(data.frame(time = year + runif(length(year)), value = rexp(length(year))), exposure = 10)
+  structure(
+    data.frame(time = year + runif(length(year)), value = rexp(length(year))),
+    exposure = 10
+  )
 }
 
 jumping <- sde_model(
@@ -95,14 +98,17 @@ cases <- list(
     truth = cir_bond(0.3, 0.05, 0.08, 0.03, 5)
   ),
   example_5_2 = list(
-    as_fit(jumping, c(mu = 1, sigma = 0.5, lambda = 2, eta = 0.4)),
+    as_fit(jumping, c(mu = 0.5, sigma = 0.3, lambda = 2, eta = 0.4)),
     discounted_cost(~x, rate = 0.05, horizon = 5),
     n = 3001,
-    dt = 0.05,
+    dt = 0.1,
     x0 = 1,
-    truth = 0.2 * -expm1(-5.25) / 1.05 + 0.8 * -expm1(-0.25) / 0.05
+    truth = 0.6 * expm1(-2.75) / 0.55 + 1.6 * -expm1(-0.25) / 0.05
   ),
   garch = list(stock, asian, n = 1861, dt = 1 / 252, x0 = 100, generate = garch_prices),
+  garch_persistent = list(stock, asian, n = 1001, dt = 1 / 252, x0 = 100, generate = function(n) {
+    garch_prices(n, beta = 0.9, freedom = 6)
+  }),
   overdispersed_sample = list(
     as_fit(iid_model("pois"), c(lambda = 5)),
     probability(~ x > 9),
@@ -123,11 +129,13 @@ arguments <- commandArgs(trailingOnly = TRUE)
 replications <- if (length(arguments) > 0) as.numeric(arguments[[1]]) else 1000
 for (name in if (length(arguments) > 1) arguments[-1] else names(cases)) {
   settings <- list(replications = replications, interval = c("auto", "wald"), seed = 1)
-  seconds <- system.time(table <- as.data.frame(do.call(coverage_study, c(cases[[name]], settings))))
+  seconds <- system.time(
+    table <- as.data.frame(do.call(coverage_study, c(cases[[name]], settings)))
+  )
   cells <- with(
     table,
     sprintf("%.1f | %.1f, %.1f | %.3g", 100 * coverage, 100 * below, 100 * above, median_width)
   )
-  cells <- c(name, replications, table$failures[[1]], cells, signif(seconds[["user.self"]], 3))
+  cells <- c(name, replications, table$failures[[1]], cells, round(seconds[["user.self"]]))
   writeLines(paste("|", paste(cells, collapse = " | "), "|"))
 }

@@ -11,7 +11,7 @@ moments_answer <- function(...) {
 }
 
 test_that("the table, the covariance and the intervals follow the delta method", {
-  answer <- moments_answer()
+  answer <- moments_answer(interval = "wald")
   table <- as.data.frame(answer)
   expect_named(table, c("term", "estimate", "stat_se", "mc_se", "grid_bias", "lower", "upper"))
   expect_identical(dimnames(answer$gradient), list(c("first", "second"), c("mu", "sigma")))

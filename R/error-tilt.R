@@ -8,6 +8,7 @@ separate_hard_terms <- function(job, fit, options) {
   }
   times <- grid_times(run, options$steps, 0)
   heaviness <- utils::tail(tail_heaviness(run, times), length(job$terms))
+  heaviness[vapply(job$terms, function(term) all(is.finite(term$range)), NA)] <- 0
   check_heaviness(heaviness, names(job$terms), run$survey$tail_index, options$sampling)
   heavy <- heaviness > 0.2 & options$sampling != "plain"
   rare <- !heavy & options$sampling == "auto"
@@ -110,7 +111,9 @@ choose_tilt <- function(run, times) {
       c(min(max(1 / (1 - wanted), 4), 16), 0.5 / marks)
     )
   } else {
-    fit_tilt(tilted, times, marks)
+    # A few paths can miss a good tilt by chance, so a refusal is checked on others.
+    again <- replace(tilted, "seed", tilted$seed + 2^41)
+    fit_tilt(tilted, times, marks) %||% fit_tilt(again, times, marks)
   }
   run <- if (is.null(tilt)) replan(run, tilted = FALSE) else tilted
   run$values <- set_tilt(run$values, tilt %||% neutral_tilt(run))

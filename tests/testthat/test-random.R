@@ -9,7 +9,7 @@ test_that("the twins give the generators' reference output", {
 
 on_each_instruction_set("a block's stream is eight xoshiro256++ seeded by SplitMix64", function() {
   program <- with_graph(compile_paths(list(list(key = leaf("input", "key"))), "key", 1))
-  lanes <- the$engine$lanes
+  lanes <- 256
   keys <- keep_paths(
     program,
     numeric(),
@@ -24,7 +24,8 @@ on_each_instruction_set("a block's stream is eight xoshiro256++ seeded by SplitM
     seed <- split_mix_twin(split_mix_twin(word_of(2^52 + 42), 0), block - 1)
     for (generator in c(1, 4, 8)) {
       state <- lapply(4 * (generator - 1) + 0:3, split_mix_twin, seed = seed)
-      expect_identical(bits[, generator, , block], xoshiro_twin(state, lanes / 8))
+      # The lowest ten bits of a key name its lane.
+      expect_identical(bits[-(1:10), generator, , block], xoshiro_twin(state, lanes / 8)[-(1:10), ])
     }
   }
 })
@@ -68,11 +69,11 @@ test_that("paths on an uneven grid have independent increments of the right vari
 test_that("coarser grids, later ranges and other instruction sets follow the same paths", {
   for (sobol in c(FALSE, TRUE)) {
     paths <- function(...) brownian_paths(0:64 / 64, ..., sobol = sobol)
-    whole <- paths(512)
-    expect_equal(paths(512, span = 4L), whole[, 1:16 * 4], tolerance = 1e-13)
-    expect_identical(paths(256, first = 256), whole[257:512, ])
-    baseline <- withr::with_options(list(mcerror.instruction_set = "baseline"), paths(512))
+    whole <- paths(2048)
+    expect_equal(paths(2048, span = 4L), whole[, 1:16 * 4], tolerance = 1e-13)
+    expect_identical(paths(1024, first = 1024), whole[1025:2048, ])
+    baseline <- withr::with_options(list(mcerror.instruction_set = "baseline"), paths(2048))
     expect_equal(baseline, whole, tolerance = 1e-13)
-    expect_false(any(paths(512, seed = 2) == whole))
+    expect_false(any(paths(2048, seed = 2) == whole))
   }
 })

@@ -2,7 +2,7 @@ local_workers <- function(strategy, workers, envir = parent.frame()) {
   skip_on_cran()
   skip_if_not_installed("future.apply")
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep))
-  saved <- future::plan(future::tweak(strategy, workers = workers))
+  saved <- do.call(future::plan, list(strategy, workers = workers))
   withr::defer(future::plan(saved), envir)
 }
 

@@ -21,10 +21,11 @@
 #'   the form of one from [simulate.mcerror_fit()], using R's generator. `fit` should then hold the
 #'   limit of the fitted parameters.
 #' @param x A coverage study.
-#' @return A coverage study. `as.data.frame()` has a row for each term and interval, with the columns
-#'   `term`, `interval`, `coverage`, `coverage_se`, `mean_width`, `failures`, `median_width`, and the
-#'   shares of intervals that lay wholly `below` and `above` the `truth`. `$intervals` holds every
-#'   interval. `plot()` draws them in the order of their estimates, and marks the misses.
+#' @return A coverage study. `as.data.frame()` has a row for each term and interval, with the
+#'   columns `term`, `interval`, `coverage`, `coverage_se`, `mean_width`, `failures`,
+#'   `median_width`, and the shares of intervals that lay wholly `below` and `above` the `truth`.
+#'   `$intervals` holds every interval. `plot()` draws them in the order of their estimates, and
+#'   marks the misses.
 #' @examples
 #' fit <- as_fit(iid_model("lnorm"), c(meanlog = 0, sdlog = 1))
 #' study <- coverage_study(fit, probability(~ x > 10), n = 50, replications = 20,

@@ -45,7 +45,7 @@ wald_interval <- function(answer, level) {
 widen <- function(end, estimate, sign, mc_se, bias, level) {
   noise <- stats::qnorm((1 + level) / 2) * mc_se
   distance <- max(sign * (end - estimate), 0)
-  # The root of the sum of squares, less the distance, in a form that does not round a tiny end away.
+  # The root of the sum of squares, less the distance, in a form that keeps a tiny end.
   extra <- if (noise > 0) noise^2 / (sqrt(distance^2 + noise^2) + distance) else 0
   (if (distance > 0) end else estimate) + sign * (extra + max(abs(bias), 0, na.rm = TRUE))
 }
@@ -112,8 +112,8 @@ profile_interval <- function(answer, region) {
   list(ends = ends, method = if (calibrated) "calibrated" else method)
 }
 
-# A function that gives the `j`-th job's reading at a point or, unless asked `exactly`, at an earlier
-# one nearby. Terms whose ends lie close together then share their simulations.
+# A function that gives the `j`-th job's reading at a point or, unless asked `exactly`, at an
+# earlier one nearby. Terms whose ends lie close together then share their simulations.
 shared_readings <- function(answer, j, region) {
   readings <- list()
   function(point, exactly) {

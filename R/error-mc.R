@@ -119,7 +119,7 @@ mc_error <- function(
     tolerance = tolerance,
     gradient = gradient,
     sampling = sampling,
-    parameters = names(fit$coef),
+    parameters = as.character(names(fit$coef)),
     seed = as_seed(seed),
     settings = engine_settings(threads),
     covariances = candidate_covariances(fit, vcov),

@@ -31,11 +31,10 @@ new_region <- function(fit, settings) {
     moves[own, own] <- sizes$edges$slopes
     region$basis <- solve(moves, diag(sqrt(diag(delta_covariance(moves, region$covariance)))))
   }
-  # An MLE-process need not be at the likelihood's maximum.
-  is_top <- sum(crossprod(region$basis, top$gradient)^2) < 0.1
-  if (
-    top$value > -Inf && (is_top || region$on_bound || region$has_corner || isTRUE(sizes$kinked))
-  ) {
+  # An MLE-process need not be at the maximum, and a likelihood that jumps has no one edge.
+  is_level <- sum(crossprod(region$basis, top$gradient)^2) < 0.1
+  is_top <- top$value > -Inf && (is_level || region$on_bound || isTRUE(sizes$kinked))
+  if (region$has_corner || (is_top && length(sizes$jumps) == 0)) {
     region[c("likelihood", "top")] <- list(likelihood, top$value)
   }
   region
@@ -192,11 +191,12 @@ follow_edge <- function(visit, start, precision, visits) {
 
 # The end on the side `sign` of one parameter's interval, or its `bound` if nothing stops it sooner.
 parameter_end <- function(region, name, sign, cutoff, bound) {
-  centre <- region$centre[[name]]
   if (is.null(region$likelihood) || region$has_corner) {
     gradient <- as.double(names(region$centre) == name)
     evaluate <- function(point, ...) list(value = point$theta[[name]], gradient = gradient)
-    return(extreme_point(region, evaluate, gradient, sign, cutoff, 1e-6, 50)$value)
+    end <- extreme_point(region, evaluate, gradient, sign, cutoff, 1e-6, 50)$value
+    edge <- (if (sign < 0) region$lower else region$upper)[[name]]
+    return(if (end == edge) bound else end)
   }
   parts <- region$likelihood$parts %||% list(region$likelihood)
   part <- Find(function(part) name %in% part$parameters, parts)

@@ -12,8 +12,8 @@
 #' @param parm A character or numeric vector: the parameters wanted. By default, all.
 #' @param level A number between 0 and 1: the intervals' coverage.
 #' @param interval A string: `"auto"`, `"profile"` or `"wald"`, as in [mc_error()].
-#' @param vcov A string: a `type`, or `"auto"` for the more cautious of the model-based and the robust
-#'   covariance.
+#' @param vcov A string: a `type`, or `"auto"` for the more cautious of the model-based and the
+#'   robust covariance.
 #' @param seed A whole number: the seed of the records that calibrate an interval.
 #' @param digits A whole number: the significant digits to print.
 #' @param ... Ignored.

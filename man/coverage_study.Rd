@@ -57,10 +57,11 @@ limit of the fitted parameters.}
 \item{x}{A coverage study.}
 }
 \value{
-A coverage study. \code{as.data.frame()} has a row for each term and interval, with the columns
-\code{term}, \code{interval}, \code{coverage}, \code{coverage_se}, \code{mean_width}, \code{failures}, \code{median_width}, and the
-shares of intervals that lay wholly \code{below} and \code{above} the \code{truth}. \verb{$intervals} holds every
-interval. \code{plot()} draws them in the order of their estimates, and marks the misses.
+A coverage study. \code{as.data.frame()} has a row for each term and interval, with the
+columns \code{term}, \code{interval}, \code{coverage}, \code{coverage_se}, \code{mean_width}, \code{failures},
+\code{median_width}, and the shares of intervals that lay wholly \code{below} and \code{above} the \code{truth}.
+\verb{$intervals} holds every interval. \code{plot()} draws them in the order of their estimates, and
+marks the misses.
 }
 \description{
 Takes \code{fit} as the truth. Each replication simulates \code{n} observations as \code{\link[=simulate.mcerror_fit]{simulate.mcerror_fit()}}

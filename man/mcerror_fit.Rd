@@ -54,8 +54,8 @@ the covariance that it was given, or zeros, as \code{"information"}.}
 
 \item{interval}{A string: \code{"auto"}, \code{"profile"} or \code{"wald"}, as in \code{\link[=mc_error]{mc_error()}}.}
 
-\item{vcov}{A string: a \code{type}, or \code{"auto"} for the more cautious of the model-based and the robust
-covariance.}
+\item{vcov}{A string: a \code{type}, or \code{"auto"} for the more cautious of the model-based and the
+robust covariance.}
 
 \item{seed}{A whole number: the seed of the records that calibrate an interval.}
 

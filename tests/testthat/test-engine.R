@@ -1,6 +1,6 @@
 local_workers <- function(strategy, workers, envir = parent.frame()) {
-  skip_on_cran()
-  skip_if_not_installed("future.apply")
+  testthat::skip_on_cran()
+  testthat::skip_if_not_installed("future.apply")
   withr::local_envvar(R_LIBS = paste(.libPaths(), collapse = .Platform$path.sep))
   saved <- do.call(future::plan, list(strategy, workers = workers))
   withr::defer(future::plan(saved), envir)

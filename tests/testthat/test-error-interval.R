@@ -123,3 +123,9 @@ test_that("the advice is four times the data where paths do not matter", {
   noisy <- mc_error(normal_fit, expected_value(~x), paths = 30, sampling = "plain", seed = 1)
   expect_output(print(summary(noisy)), "More data alone would not halve")
 })
+
+test_that("a fit with every parameter fixed has only its Monte Carlo error", {
+  fit <- fit_model(iid_model("exp"), rivers, fixed = c(rate = 1))
+  answer <- mc_error(fit, expected_value(~x), paths = 1e4, sampling = "plain", seed = 1)
+  expect_equal(diff(c(ends_of(answer))), 2 * qnorm(0.975) / 100, tolerance = 0.05)
+})

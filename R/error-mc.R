@@ -35,7 +35,7 @@
 #'
 #' `"auto"` is the profile, calibrated on 512 simulated records if a series spans fewer than 100 of
 #' its own relaxation times. `"bootstrap"` is the bias-corrected and accelerated percentile interval
-#' from 999 refits, or `options(mcerror.resamples = )`; it is far slower, and covers too little near
+#' from 999 refits, or `options(mcerror.resamples = )`; it is far slower, and not calibrated near
 #' a unit root. All but `"wald"` include the grid's bias, and keep to the functional's range.
 #' [coverage_study()] measures any of them on your own model.
 #'

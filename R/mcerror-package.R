@@ -1,6 +1,7 @@
 #' @keywords internal
 #' @section Options:
 #' * `mcerror.threads`: the number of threads when a call gives none. By default, every core.
+#' * `mcerror.resamples`: the number of refits in a bootstrap interval. By default, 999.
 #' * `mcerror.instruction_set`: `"avx512"`, `"avx2"` or `"baseline"`. By default, the fastest that
 #'   the processor has. Results agree across the sets to rounding.
 #' @importFrom Rcpp loadModule

@@ -111,7 +111,7 @@ infinite or undefined for some of those parameters.
 
 \code{"auto"} is the profile, calibrated on 512 simulated records if a series spans fewer than 100 of
 its own relaxation times. \code{"bootstrap"} is the bias-corrected and accelerated percentile interval
-from 999 refits, or \code{options(mcerror.resamples = )}; it is far slower, and covers too little near
+from 999 refits, or \code{options(mcerror.resamples = )}; it is far slower, and not calibrated near
 a unit root. All but \code{"wald"} include the grid's bias, and keep to the functional's range.
 \code{\link[=coverage_study]{coverage_study()}} measures any of them on your own model.
 }

@@ -12,6 +12,7 @@ Fits a stochastic model to data, simulates a price, a ruin probability or any ot
 
 \itemize{
 \item \code{mcerror.threads}: the number of threads when a call gives none. By default, every core.
+\item \code{mcerror.resamples}: the number of refits in a bootstrap interval. By default, 999.
 \item \code{mcerror.instruction_set}: \code{"avx512"}, \code{"avx2"} or \code{"baseline"}. By default, the fastest that
 the processor has. Results agree across the sets to rounding.
 }

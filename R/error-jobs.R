@@ -1,6 +1,6 @@
 # Splits a call into jobs: the terms that share a start and a measure, and so can share paths.
 
-# Each job has its `setting`, `start`, `terms`, their `rows` in the answer, and the start's `origin`.
+# Each job has its `setting`, `start`, `terms`, their `rows` in the answer, and its `origin`.
 split_into_jobs <- function(fit, terms, x0) {
   terms <- lapply(terms, suit_term, fit$model)
   needs_start <- vapply(terms, term_needs_start, NA, fit$model)
@@ -9,7 +9,7 @@ split_into_jobs <- function(fit, terms, x0) {
   measures <- lapply(terms, function(term) term$measure[setdiff(names(term$measure), "rate")])
   keys <- vapply(measures, rlang::hash, "")
   # A term that is solved for, or that has no end, runs in a way of its own.
-  alone <- vapply(terms, function(term) !is.null(term$prob) || is.infinite(term$horizon), NA)
+  alone <- vapply(terms, function(term) !is.null(term$prob) || identical(term$horizon, Inf), NA)
   groups <- split(
     seq_along(terms),
     ifelse(alone, seq_along(terms), match(keys, replace(keys, alone, "")))
@@ -47,6 +47,9 @@ term_names <- function(term) names_in(list(term$expr, term$until$expr))
 
 # The term, checked against the kind of model.
 suit_term <- function(term, model) {
+  if (is_simulator(model)) {
+    return(suit_simulated_term(term, model))
+  }
   refuse <- function(message, code = "bad_functional") abort_mcerror(message, code)
   if (inherits(model, "mcerror_iid")) {
     if (!is.null(term$measure) || !is.null(term$until) || "t" %in% term_names(term)) {
@@ -108,12 +111,9 @@ read_starts <- function(fit, x0) {
   }
   states <- started_states(model)
   if (is.null(x0 %||% fit$last)) {
-    what <- if (inherits(model, "mcerror_risk")) {
-      "the initial capital"
-    } else {
-      "this fit has no last observation"
-    }
-    abort_mcerror(c("The paths have no start.", i = "Give {.arg x0}: {what}."), "no_start")
+    is_risk <- inherits(model, "mcerror_risk")
+    cure <- if (is_risk) "Give {.arg x0}, the initial capital." else "Give {.arg x0}."
+    abort_mcerror(c("The paths have no start.", i = cure), "no_start")
   }
   if (length(states) == 1 && !is.list(x0)) {
     x0 <- x0 %||% fit$last

@@ -31,9 +31,9 @@ tune_run <- function(run, times, paths) {
   run
 }
 
-# The half-width that holds a small share of the chance on the rarer side of zero. That share shrinks
-# with the number of paths, so that the window's bias stays well under its standard error. NA if
-# paths sit exactly on the edge, where the density has a jump.
+# The half-width that holds a small share of the chance on the rarer side of zero. That share
+# shrinks with the number of paths, so that the window's bias stays well under its standard error.
+# NA if paths sit exactly on the edge, where the density has a jump.
 window_width <- function(gaps, weights, paths) {
   usable <- is.finite(gaps)
   if (sum(usable) < 100 || any(gaps[usable] == 0)) {
@@ -89,4 +89,22 @@ difference_shifts <- function(name, run, times) {
     shift <- shift / min(excess, 10, na.rm = TRUE)
   }
   shifts
+}
+
+# The multiple of its control that leaves each term the least variance, which is a parabola in it.
+choose_controls <- function(run, times) {
+  terms <- run$request$terms
+  if (!any(vapply(terms, function(term) isTRUE(term$has_control), NA))) {
+    return(run)
+  }
+  controls <- control_name(seq_along(terms))
+  variance <- function(multiple) {
+    glimpse_terms(run, times, values = replace(run$values, controls, multiple))$spread^2
+  }
+  middle <- variance(0)
+  step <- sqrt(middle)
+  ends <- lapply(c(-1, 1), function(side) variance(side * step))
+  best <- step * (ends[[1]] - ends[[2]]) / (2 * (ends[[1]] + ends[[2]] - 2 * middle))
+  run$values[controls] <- ifelse(is.finite(best), best, 0)
+  run
 }

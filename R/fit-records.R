@@ -4,6 +4,12 @@
 # `draw(design, count, seed)`, which gives a list of records as fit_model() takes them.
 
 record_design <- function(fit, n = NULL, dt = NULL, x0 = NULL) {
+  if (is_simulator(fit$model)) {
+    abort_mcerror(
+      "A {.fn simulator_model} has no data to simulate: call its function.",
+      "bad_argument"
+    )
+  }
   check_number(n, from = 2, to = max_steps + 1, whole = TRUE, null = TRUE)
   check_number(dt, above = 0, null = TRUE)
   if (is.null(n) && is.null(fit$series)) {

@@ -68,8 +68,8 @@
 #'   the parameters are known.
 #' @param sampling A string: `"plain"` for independent pseudo-random paths, `"sobol"` for 32
 #'   independent scrambles of Sobol points on a Brownian bridge, or `"auto"`, the best there is.
-#' @param gradient A string: `"auto"`, `"pathwise"`, `"score"` or `"difference"`. A method that would
-#'   be wrong for the functional is refused.
+#' @param gradient A string: `"auto"`, `"pathwise"`, `"score"` or `"difference"`. A method that
+#'   would be wrong for the functional is refused.
 #' @param seed A whole number, or `NULL` to draw one from R's generator.
 #' @param threads A whole number, or `NULL` for every core. It never changes the result.
 #' @param at Numbers or dates, or `NULL` for the last observation: the times at which an

@@ -49,7 +49,7 @@
 #' @param likelihood A string: `"exact"`, `"euler"` for the paper's continuous-record formulas, or
 #'   `"auto"` for the exact transition if there is one.
 #' @return An MLE-process, for [mc_error()] and the methods in [mcerror_process].
-#' @references Kutoyants, Yu. A. (2015). <doi:10.48550/arXiv.1504.01869>
+#' @references Kutoyants, Yu. A. (2015). \doi{10.48550/arXiv.1504.01869}
 #' @examples
 #' cubic <- sde_model(drift = ~ -(x - theta)^3, diffusion = ~1)
 #' x <- simulate(as_fit(cubic, c(theta = 1)), seed = 1, n = 10001, dt = 0.02, x0 = 1)$sim_1

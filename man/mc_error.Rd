@@ -54,8 +54,8 @@ the parameters are known.}
 \item{sampling}{A string: \code{"plain"} for independent pseudo-random paths, \code{"sobol"} for 32
 independent scrambles of Sobol points on a Brownian bridge, or \code{"auto"}, the best there is.}
 
-\item{gradient}{A string: \code{"auto"}, \code{"pathwise"}, \code{"score"} or \code{"difference"}. A method that would
-be wrong for the functional is refused.}
+\item{gradient}{A string: \code{"auto"}, \code{"pathwise"}, \code{"score"} or \code{"difference"}. A method that
+would be wrong for the functional is refused.}
 
 \item{seed}{A whole number, or \code{NULL} to draw one from R's generator.}
 

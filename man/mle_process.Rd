@@ -111,5 +111,5 @@ mle_process(
 )
 }
 \references{
-Kutoyants, Yu. A. (2015). \url{doi:10.48550/arXiv.1504.01869}
+Kutoyants, Yu. A. (2015). \doi{10.48550/arXiv.1504.01869}
 }

@@ -32,7 +32,13 @@ new_run <- function(job, fit, options) {
     parameters = c(options$parameters, level$name),
     how = if (on_edge && options$gradient == "auto") "difference" else options$gradient,
     tilted = FALSE,
-    is_busy = is_busy
+    is_busy = is_busy,
+    may_lump = is.null(job$singly) &&
+      is.null(options$steps) &&
+      options$sampling != "plain" &&
+      options$gradient == "auto" &&
+      is.infinite(survey$tail_index) &&
+      all(survey$rates * terms[[1]]$horizon >= 0.1)
   )
   run <- list(
     request = request,
@@ -59,6 +65,9 @@ replan <- function(run, ...) {
   changes <- list(...)
   run$request[names(changes)] <- changes
   run$plan <- plan_run(run$request)
+  if (isTRUE(run$plan$is_lumped)) {
+    run$rate <- 0
+  }
   run$shifts <- NULL
   widths <- setdiff(width_name(seq_along(run$plan$gaps$emitted)), names(run$values))
   run$values[widths] <- 1
@@ -76,6 +85,10 @@ run_job <- function(job, fit, options) {
   if (is_simulator(fit$model)) {
     return(simulator_reading(job, fit, options))
   }
+  lumped_or_singly(job, function(job) run_on_engine(job, fit, options))
+}
+
+run_on_engine <- function(job, fit, options) {
   run <- new_run(job, fit, options)
   if (any(vapply(job$terms, `[[`, "", "kind") == "bond")) {
     warn_if_percent(run$survey$value[[1]], "x0")

@@ -5,6 +5,10 @@ separate_hard_terms <- function(job, fit, options) {
   if (is_simulator(fit$model)) {
     return(list(job))
   }
+  lumped_or_singly(job, function(job) group_by_hardness(job, fit, options))
+}
+
+group_by_hardness <- function(job, fit, options) {
   run <- new_run(job, fit, options)
   if (!is.null(run$plan$heights)) {
     return(list(job))
@@ -119,6 +123,10 @@ choose_tilt <- function(run, times) {
     # A few paths can miss a good tilt by chance, so a refusal is checked on others.
     again <- replace(tilted, "seed", tilted$seed + 2^41)
     fit_tilt(tilted, times, marks) %||% fit_tilt(again, times, marks)
+  }
+  # A drift cannot push a path towards one large lump among many, or past the end of their table.
+  if (run$plan$is_lumped && (length(times) > 2 || !isTRUE(tilt["drift 1"]^2 * max(times) < 20))) {
+    refuse_lumps()
   }
   run <- if (is.null(tilt)) replan(run, tilted = FALSE) else tilted
   run$values <- set_tilt(run$values, tilt %||% neutral_tilt(run))

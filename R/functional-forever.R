@@ -68,7 +68,6 @@ plan_forever <- function(dynamics, request) {
       has_floor = FALSE,
       orders = Inf,
       dates = 1,
-      has_marks = FALSE,
       settled = compile_rows(list(node_sub(1, safe))),
       heights = compile_rows(list(walk$count %||% 0))
     )

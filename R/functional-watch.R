@@ -77,6 +77,7 @@ watch_integral <- function(path, x) {
     list(
       watches = list(x),
       order = 2,
+      is_integral = TRUE,
       advance = function(before, after, move) {
         total <- node(stored(before, name) + (before$lag + 0.5 * move$h) * see(before, x))
         owed <- node(0.5 * move$h - after$lag)

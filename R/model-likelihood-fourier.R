@@ -1,7 +1,9 @@
 # The density of a Levy increment by Fourier inversion. The jumps' measure is spread on a lattice by
 # B-splines, whose transform is then divided out, so one FFT gives the exponent of any law.
 
-spline_order <- 8
+# The transform of a B-spline of order 8, at `angle`, which is half the phase across a cell.
+spline_blur <- function(angle) (sin(angle) / angle)^8
+
 max_cells <- 2^17
 
 # Whether the noise of a step, jumps included, has a law that depends on the step's length alone.
@@ -184,7 +186,7 @@ tilted_density <- function(law, y, tilt) {
   highest <- min(9 / sqrt(law$variance[[last]]) * cells * law$cell / (2 * pi), cells / 2 - 1)
   angle <- pi * 0:highest / cells
   kept <- seq_along(angle)
-  blur <- c(1, sin(angle[-1]) / angle[-1])^spline_order
+  blur <- c(1, spline_blur(angle[-1]))
   s <- complex(real = tilt, imaginary = 2 * angle / law$cell)
   transform <- function(masses) {
     live <- colSums(masses != 0) > 0

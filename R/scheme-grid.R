@@ -61,7 +61,14 @@ path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
   )
 }
 
-# What a program may read of its grid: the finest one's steps per unit of time, and the `span`.
+# What a program may read of its grid: the finest one's steps per unit of time, the `span`, and
+# the length of a step if all are equal.
 grid_values <- function(times, span = 1) {
-  c(`<resolution>` = (length(times) - 1) / max(times), `<span>` = span)
+  step <- max(times) / (length(times) - 1)
+  is_even <- all(abs(diff(times) - step) < 1e-6 * step)
+  c(
+    `<resolution>` = (length(times) - 1) / max(times),
+    `<span>` = span,
+    `<step>` = if (is_even) span * step else NaN
+  )
 }

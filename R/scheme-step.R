@@ -1,8 +1,9 @@
 # The schemes: how states move over one step.
 
 # A scheme's `step(state, dynamics, before, h)` describes the new state as
-# m = mean + scale dW + curvature (dW^2 - h), or factor exp(m). `before` is the view at the start,
-# with its time `when` of the way through. `order` is the weak order for smooth functionals.
+# m = mean + scale dW + curvature (dW^2 - h), or factor exp(m), with `reshape(dW)` for dW if it
+# has one. `before` is the view at the start, with its time `when` of the way through. `order` is
+# the weak order for smooth functionals.
 schemes <- list(
   exact = list(label = "exact", order = Inf, when = 0, step = function(...) linear_step(...)),
   midpoint = list(
@@ -119,6 +120,7 @@ step_states <- function(dynamics, before, h, noise, scored) {
   states <- Map(
     function(step, weights, noisy) {
       increment <- if (noisy) sum_of_products(weights, noise) else 0
+      increment <- (step$reshape %||% identity)(increment)
       moved <- node(
         step$mean + step$scale * increment + (step$curvature %||% 0) * (increment^2 - h)
       )

@@ -63,6 +63,15 @@ black_scholes_price <- function(spot, strike, maturity, rate, sigma, dividend = 
   side * exp(-rate * maturity) * (forward * pnorm(side * d) - strike * pnorm(side * (d - sd)))
 }
 
+# A call on a price of 100 at a rate of 5%, as a Poisson mixture of Black and Scholes's prices.
+merton_call <- function(strike, maturity, sigma, lambda, meanlog, sdlog) {
+  n <- 0:400
+  growth <- meanlog + sdlog^2 / 2
+  spot <- 100 * exp(n * growth - lambda * maturity * expm1(growth))
+  volatility <- sqrt(sigma^2 + n * sdlog^2 / maturity)
+  sum(dpois(n, lambda * maturity) * black_scholes_price(spot, strike, maturity, 0.05, volatility))
+}
+
 # The chance that mu t + sigma W rises above `level` by `horizon`, by reflection.
 passage_chance <- function(level, horizon, mu, sigma) {
   sd <- sigma * sqrt(horizon)

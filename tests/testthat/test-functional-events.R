@@ -151,15 +151,11 @@ test_that("many small jumps are priced with a control variate and differenced in
     c(sigma = 0.1, lambda = 100, sdlog = 0.02),
     fixed = c(mu = 0, meanlog = 0)
   )
-  exact <- function(sigma, lambda, sdlog) {
-    n <- 0:300
-    spot <- 100 * exp(n * sdlog^2 / 2 - lambda * expm1(sdlog^2 / 2))
-    sum(dpois(n, lambda) * black_scholes_price(spot, 100, 1, 0.05, sqrt(sigma^2 + n * sdlog^2)))
-  }
+  exact <- function(sigma, lambda, sdlog) merton_call(100, 1, sigma, lambda, 0, sdlog)
   call <- european_option(100, 1, 0.05)
-  expect_closed_form(fit, call, exact, x0 = 100, paths = 2^17)
+  expect_closed_form(fit, call, exact, x0 = 100, paths = 2^17, steps = 1)
   error <- function(sampling) {
-    mc_error(fit, call, 100, paths = 2^13, sampling = sampling, seed = 1)$table$mc_se
+    mc_error(fit, call, 100, paths = 2^13, steps = 1, sampling = sampling, seed = 1)$table$mc_se
   }
   expect_lt(error("auto"), 0.7 * error("sobol"))
 })

@@ -1,0 +1,58 @@
+known_merton <- function(...) as_fit(merton_model(), c(...), fixed = c(mu = 0))
+
+is_summed <- function(answer) grepl("summed", answer$scheme)
+
+test_that("a lump's quantiles invert the Poisson mixture's distribution function", {
+  quantile <- lump_quantile(sd = 0.7, size = c(1, -0.5), count = c(2, 3))
+  counts <- expand.grid(up = 0:40, down = 0:40)
+  chance <- function(y) {
+    with(counts, sum(dpois(up, 2) * dpois(down, 3) * pnorm(y, up - down / 2, 0.7)))
+  }
+  errors <- abs(qnorm(vapply(quantile, chance, 0)) - lump_knots)
+  expect_lt(max(errors[abs(lump_knots) < 5]), 1e-6)
+  expect_lt(max(errors), 1e-3)
+})
+
+test_that("lumps price few jumps and many, at several dates and far out", {
+  fits <- list(
+    known_merton(sigma = 0.25, lambda = 2, meanlog = -0.05, sdlog = 0.1),
+    known_merton(sigma = 0.1, lambda = 150, meanlog = -0.001, sdlog = 0.012)
+  )
+  for (fit in fits) {
+    for (case in list(list(100, c(0.5, 0.75)), list(200, 1))) {
+      call <- european_option(case[[1]], case[[2]], 0.05)
+      expect_true(all(is_summed(mc_error(fit, call, x0 = 100, paths = 4096, seed = 1))))
+      expect_closed_form(fit, call, x0 = 100, function(...) {
+        vapply(case[[2]], merton_call, 0, strike = case[[1]], ...)
+      })
+    }
+  }
+})
+
+test_that("lumps serve integrals, several sources and discrete marks", {
+  jumps <- list(
+    compound_poisson(~a, ~ exp(r)),
+    compound_poisson(~4, ~ pois(m), ~ -z / 10, compensated = TRUE)
+  )
+  fit <- as_fit(sde_model(0, ~s, jumps), c(s = 1, a = 20, r = 5, m = 2))
+  square <- expected_value(~ integral(x^2), 1)
+  expect_true(is_summed(mc_error(fit, square, x0 = 0, paths = 4096, seed = 1)))
+  expect_closed_form(fit, square, x0 = 0, function(s, a, r, m) {
+    (s^2 + 2 * a / r^2 + 4 * (m + m^2) / 100) / 2 + (a / r)^2 / 3
+  })
+})
+
+test_that("jumps are drawn singly where a lump would be wrong or rough", {
+  tame <- known_merton(sigma = 0.2, lambda = 1, meanlog = -0.1, sdlog = 0.15)
+  steep <- known_merton(sigma = 0.02, lambda = 0.5, meanlog = -0.5, sdlog = 0.02)
+  run <- function(fit, functional) mc_error(fit, functional, x0 = 100, paths = 4096, seed = 1)
+  expect_false(is_summed(run(tame, barrier_option(100, 90, 1, 0.05))))
+  expect_false(is_summed(run(tame, asian_option(100, 1, 0.05, times = c(1 / pi, 1)))))
+  expect_false(is_summed(run(steep, european_option(100, 1, 0.05))))
+  expect_closed_form(steep, european_option(100, 1, 0.05), x0 = 100, function(...) {
+    merton_call(100, 1, ...)
+  })
+  # Beyond the table's last quantile.
+  far <- mc_error(tame, european_option(800, 1, 0.05), x0 = 100, paths = 2^18, seed = 1)
+  expect_equal(far$table$estimate / merton_call(800, 1, 0.2, 1, -0.1, 0.15), 1, tolerance = 0.1)
+})

@@ -2,7 +2,7 @@
 #
 # A `setting` has the `model`, its `fixed` parameters, its claims' `truncation`, the `measure`, the
 # model's time at the start (`clock`), whether paths start `from_initial`, and the `activity` of
-# each Levy density.
+# each Levy density. One that `keeps_densities` leaves those to be summed and compensated in lumps.
 
 # The time since the start of a path, before it is tied to a grid.
 running_time <- function() leaf("column", "<t>")
@@ -28,7 +28,7 @@ measured_equations <- function(setting) {
   if (!is.null(measure$premium)) {
     sde$drift$x <- node(sde$drift$x - measure$premium * sde$diffusion$x)
   }
-  for (source in sde$sources) {
+  for (source in Filter(function(source) !is.null(source$mark), sde$sources)) {
     compensated <- if (source$compensated) {
       names(sde$states)
     } else if (!is.null(measure$growth)) {
@@ -64,7 +64,7 @@ sde_system <- function(model, parameters, setting) {
       parts <- if (is.null(source$density)) {
         list(list(rate = parse_expr(source$rate, values), mark = law_mark(source$law, parameters)))
       } else {
-        levy_sources(source, parameters, activity)
+        levy_sources(source, parameters, activity, isTRUE(setting$keeps_densities))
       }
       vanishes <- function(e) is_number(replace_nodes(e, list(mark_leaf()), list(0)), 0)
       if ("infinite" %in% activity && !all(vapply(effect, vanishes, NA))) {

@@ -19,13 +19,27 @@ levy_size <- function(side, v) {
   node(side$from + if (is.finite(side$to)) (side$to - side$from) * plogis(v) else exp(v))
 }
 
-# The `spec` and `inputs` for levy_profile().
+# The `spec` and `inputs` for levy_profile(), with the jump `z` and its `mass` at a coordinate.
 levy_side <- function(side, source, parameters) {
   v <- leaf("column", "v")
   size <- levy_size(side, v)
-  density <- parse_expr(source$density, c(list(z = node_mul(side$sign, size)), parameters))
+  z <- node_mul(side$sign, size)
+  density <- parse_expr(source$density, c(list(z = z), parameters))
   outputs <- list(size, node_mul(density, derivative_of(size, v)))
-  list(spec = c(side, list(program = compile_rows(outputs))), inputs = parameters_behind(outputs))
+  list(
+    spec = c(side, list(program = compile_rows(outputs))),
+    inputs = parameters_behind(outputs),
+    z = z,
+    mass = outputs[[2]]
+  )
+}
+
+# The `size` and `mass` at coordinates `v` that fall by `spacing`.
+levy_rows <- function(spec, values, spacing) {
+  v <- seq(if (is.finite(spec$to)) 30 else 100, if (spec$from > 0) -30 else -100, by = -spacing)
+  rows <- map_rows(spec$program, values, list(v = v))
+  # Far out, a product such as exp(a z) exp(-b z) overflows although it is negligible.
+  list(v = v, size = rows[, 1], mass = replace(rows[, 2], is.nan(rows[, 2]) & v > 5, 0))
 }
 
 abort_not_levy <- function(reason) {
@@ -42,11 +56,10 @@ abort_not_levy <- function(reason) {
 # smaller ones, each per unit of time.
 levy_profile <- function(spec, values) {
   cached("externals", list(spec$program, values[names(values) %in% spec$program$parameters]), {
-    v <- seq(if (is.finite(spec$to)) 30 else 100, if (spec$from > 0) -30 else -100, by = -1 / 128)
-    rows <- map_rows(spec$program, values, list(v = v))
-    size <- rows[, 1]
-    # Far out, a product such as exp(a z) exp(-b z) overflows although it is negligible.
-    mass <- replace(rows[, 2], is.nan(rows[, 2]) & v > 5, 0)
+    rows <- levy_rows(spec, values, 1 / 128)
+    v <- rows$v
+    size <- rows$size
+    mass <- rows$mass
     if (anyNA(mass) || any(mass < 0)) {
       abort_not_levy(paste(
         "it is negative or undefined at z =",
@@ -127,11 +140,14 @@ tabulate_levy <- function(spec, inputs) {
 }
 
 # `activity` is levy_activity() of each side. Each source has a `rate`, a `mark`, and the `share` of
-# its events that count.
-levy_sources <- function(source, parameters, activity) {
+# its events that count. If `whole`, endless jumps are not cut off: each `side` is left as it is.
+levy_sources <- function(source, parameters, activity, whole) {
   resolution <- leaf("parameter", "<resolution>")
   coarse <- node(resolution / leaf("parameter", "<span>"))
   sides <- lapply(levy_sides(source$support), levy_side, source, parameters)
+  if (whole && "infinite" %in% activity) {
+    return(lapply(sides[activity != "none"], function(side) list(rate = 0, side = side)))
+  }
   sources <- Map(
     function(side, activity) {
       own <- rep(TRUE, length(side$inputs))

@@ -12,31 +12,55 @@ lumped_or_singly <- function(job, work) {
 
 refuse_lumps <- function() rlang::abort("Jumps must be drawn singly.", "mcerror_no_lumps")
 
-# Whether the one state is a Levy process that diffuses, with jumps of light tails at a finite rate.
-can_lump <- function(dynamics) {
-  is_steady <- function(source) {
-    moving <- c(leaf_names(source$effect, "state"), leaf_names(source$effect, "column"))
-    length(moving) == 0 && !isTRUE(source$is_small)
+# The model's dynamics with lumps for steps, or NULL unless its one state is a Levy process whose
+# steps have a smooth density.
+lumped_dynamics <- function(setting, scheme, inward) {
+  dynamics <- path_dynamics(c(setting, keeps_densities = TRUE), scheme, inward)
+  if (!can_lump(dynamics)) {
+    return(NULL)
   }
-  has_events(dynamics) &&
-    length(dynamics$states) == 1 &&
-    is.infinite(dynamics$scheme$order) &&
-    !is_number(dynamics$diffusion[[1]], 0) &&
-    level_of(dynamics$drift[[1]]) <= 1 &&
-    !rate_varies(dynamics) &&
-    all(vapply(dynamics$sources, is_steady, NA))
+  table <- lump_table(dynamics)
+  step <- function(state, dynamics, before, h) {
+    list(
+      mean = node(stored(before, state) + dynamics$drift[[state]] * h),
+      scale = 1,
+      reshape = function(noise) external_curve(table, "quantile", node(noise / sqrt(h)), lump_knots)
+    )
+  }
+  dynamics$diffusion[[1]] <- 1
+  dynamics$loadings[[1]] <- list(1)
+  dynamics$sources <- list()
+  dynamics$scheme <- list(label = "exact, with jumps summed", order = Inf, when = 0, step = step)
+  dynamics
 }
 
-# Only dates and integrals can be read from a path that does not know when it jumped.
-needs_single_jumps <- function(path) {
-  !all(vapply(path$watchers, function(w) !is.null(w$times) || isTRUE(w$is_integral), NA))
+can_lump <- function(dynamics) {
+  effects <- unlist(lapply(dynamics$sources, `[[`, "effect"))
+  has_density <- any(vapply(dynamics$sources, function(source) is.null(source$mark), NA))
+  all(
+    has_events(dynamics),
+    length(dynamics$states) == 1,
+    is.infinite(dynamics$scheme$order),
+    has_density || !is_number(dynamics$diffusion[[1]], 0),
+    level_of(dynamics$drift[[1]]) <= 1,
+    !rate_varies(dynamics),
+    length(c(leaf_names(effects, "state"), leaf_names(effects, "column"))) == 0,
+    # An effect that jumps has too rough a quadrature to be differenced finely.
+    length(find_nodes(effects, "less")) == 0
+  )
 }
 
-lumped_dynamics <- function(dynamics) {
+lump_table <- function(dynamics) {
   in_logs <- dynamics$in_logs[[1]]
   rules <- lapply(dynamics$sources, function(source) {
-    effect <- source$effect[[1]]
-    quadrature_of(source$mark, if (in_logs) log_of_growth(effect) else effect)
+    size <- if (in_logs) log_of_growth(source$effect[[1]]) else source$effect[[1]]
+    if (!is.null(source$mark)) {
+      rule <- quadrature_of(source$mark, size)
+      return(list(spec = replace(rule$spec, "count", 2^12), inputs = rule$inputs))
+    }
+    outputs <- list(replace_nodes(size, list(mark_leaf()), list(source$side$z)), source$side$mass)
+    spec <- replace(source$side$spec, "program", list(compile_rows(outputs)))
+    list(spec = spec, inputs = parameters_behind(outputs))
   })
   coefficients <- unname(c(dynamics$diffusion, lapply(dynamics$sources, `[[`, "rate")))
   inputs <- c(
@@ -44,32 +68,12 @@ lumped_dynamics <- function(dynamics) {
     do.call(c, lapply(rules, `[[`, "inputs")),
     leaves("parameter", "<step>")
   )
-  # A rule for an effect that jumps is too rough to be differenced finely.
-  if (any(vapply(rules, `[[`, 0, "step") > 1e-4)) {
-    refuse_lumps()
-  }
   spec <- list(
     coefficients = compile_rows(coefficients),
-    rules = lapply(rules, function(rule) replace(rule$spec, "count", 2^12)),
+    rules = lapply(rules, `[[`, "spec"),
     in_logs = in_logs
   )
-  table <- external("tabulate_lump", spec, inputs[!duplicated(names(inputs))])
-  dynamics$sources <- list()
-  dynamics$scheme <- list(
-    label = "exact, with a step's jumps summed",
-    order = Inf,
-    when = 0,
-    step = function(state, dynamics, before, h) {
-      list(
-        mean = node(stored(before, state) + dynamics$drift[[state]] * h),
-        scale = 1,
-        reshape = function(increment) {
-          external_curve(table, "quantile", node(increment / sqrt(h)), lump_knots)
-        }
-      )
-    }
-  )
-  dynamics
+  external("tabulate_lump", spec, inputs[!duplicated(names(inputs))])
 }
 
 # One table serves equal steps. These are the fewest that reach all the `dates`.
@@ -84,42 +88,84 @@ equal_dates <- function(dates) {
   refuse_lumps()
 }
 
+# A source's jumps in a unit of time: the mean `count` of each `size`, and whether they are a Levy
+# density's, which the lump must compensate.
+jump_nodes <- function(rule, rate, inputs) {
+  if (is.null(rule$sign)) {
+    nodes <- law_nodes(rule, inputs)
+    return(cbind(size = nodes$values, count = rate * nodes$chances, is_levy = 0))
+  }
+  rows <- levy_rows(rule, inputs, 1 / 64)
+  square <- rows$size^2 * rows$mass
+  # A power near the limit keeps some of its variance below the smallest node.
+  if (isTRUE(square[[length(square)]] > 1e-9 * sum(square, na.rm = TRUE))) {
+    refuse_lumps()
+  }
+  cbind(size = rows$size, count = rows$mass / 64, is_levy = 1)
+}
+
 tabulate_lump <- function(spec, inputs) {
   step <- inputs[["<step>"]]
   coefficients <- map_rows(spec$coefficients, inputs)[1, ]
-  nodes <- lapply(spec$rules, law_nodes, inputs)
-  size <- unlist(lapply(nodes, `[[`, "values"))
-  count <- step * unlist(Map(function(x, rate) rate * x$chances, nodes, coefficients[-1]))
-  kept <- which(count > 1e-18)
-  sd <- abs(coefficients[[1]]) * sqrt(step)
-  quantile <- if (length(kept) > 0) lump_quantile(sd, size[kept], count[kept])
-  # A steep quantile has a noisy derivative, and a wide one would lose a price's far tail.
-  slopes <- diff(quantile)
-  if (is.null(quantile) || min(slopes) < max(slopes) / 50 || (spec$in_logs && sum(slopes) > 10)) {
+  jumps <- do.call(rbind, Map(jump_nodes, spec$rules, coefficients[-1], list(inputs)))
+  jumps <- jumps[which(jumps[, "count"] * step > 1e-18), , drop = FALSE]
+  quantile <- if (nrow(jumps) > 0 && all(is.finite(jumps))) {
+    lump_quantile(
+      coefficients[[1]]^2 * step,
+      jumps[, "size"],
+      jumps[, "count"] * step,
+      jumps[, "is_levy"] > 0,
+      spec$in_logs
+    )
+  }
+  if (is.null(quantile) || !is_gentle(quantile, spec$in_logs)) {
     refuse_lumps()
   }
   list(quantile = quantile)
 }
 
+# A steep quantile has a noisy derivative, a sharp one falls between the knots, and a wide one would
+# lose a price's far tail.
+is_gentle <- function(quantile, in_logs) {
+  slopes <- diff(quantile)
+  typical <- stats::median(slopes)
+  max(slopes) < 50 * typical &&
+    max(abs(diff(quantile[abs(lump_knots) < 5], differences = 4))) < 0.1 * typical &&
+    !(in_logs && sum(slopes) > 10)
+}
+
 # The quantiles, at `lump_knots`, of a normal variable plus Poisson numbers of jumps: a mean `count`
-# of each `size`. NULL if the lattice would be too long.
-lump_quantile <- function(sd, size, count) {
-  cell <- sd / 8
-  centre <- sum(count * size)
-  reach <- 10 * sqrt(sd^2 + sum(count * size^2)) + 2 * max(abs(size))
+# of each `size`. Those that are `compensated` add nothing to the mean of the state, which may be
+# `in_logs`. NULL if the law is too sharp or too wide for a lattice.
+lump_quantile <- function(variance, size, count, compensated = FALSE, in_logs = FALSE) {
+  sd <- sqrt(variance + sum(count * size^2))
+  reach <- 10 * sd + 2 * max(abs(size))
+  # Only the normal part and a density's endless small jumps are sure to damp a wave.
+  damping <- function(wave) {
+    variance * wave^2 / 2 + sum((count * pmin((wave * size)^2 / 2, 1))[compensated])
+  }
+  highest <- Find(function(wave) damping(wave) > 36, 2^(6:24 / 2) / sd, nomatch = Inf)
+  cell <- 1 / highest
   cells <- 2^ceiling(log2(2 * reach / cell))
-  if (!isTRUE(cells <= 2^15)) {
+  if (cells > 2^16) {
     return(NULL)
   }
-  # Above the frequency 9 / sd the normal factor is below rounding.
-  waves <- seq_len(cells %/% 5)
-  angle <- pi * waves / cells
+  angle <- pi * seq_len(cells %/% 5) / cells
   s <- complex(imaginary = 2 * angle / cell)
-  lattice <- spread_on_lattice(size / cell, cbind(count), cells)
-  jumps <- stats::fft(lattice[, 1], inverse = TRUE)[1 + waves] / spline_blur(angle) - sum(count)
-  first <- centre - cell * cells / 2
-  spectrum <- exp(jumps + (s * sd)^2 / 2 - s * first) / (-s * cell * cells)
-  ripple <- 2 * Re(stats::fft(c(0, spectrum, complex(cells - length(waves) - 1))))
+  # Jumps far smaller than a cell count through their first moments.
+  tiny <- abs(size) < cell / 4
+  moments <- vapply(2:4, function(k) sum(count[tiny] * size[tiny]^k) / factorial(k), 0)
+  owed <- compensated * if (in_logs) expm1(size) else size
+  excess <- ifelse(compensated, -in_logs * size^2 * (1 / 2 + size / 6 + size^2 / 24), size)
+  shift <- sum(count * ifelse(tiny, excess, -owed))
+  first <- shift + sum((count * size)[!tiny]) - cell * cells / 2
+  lattice <- spread_on_lattice(size[!tiny] / cell, cbind(count[!tiny]), cells)
+  exponent <- stats::fft(lattice, inverse = TRUE)[1 + seq_along(s)] /
+    spline_blur(angle) -
+    sum(count[!tiny]) +
+    s * (shift - first + s * (variance / 2 + moments[[1]] + s * (moments[[2]] + s * moments[[3]])))
+  spectrum <- c(0, exp(exponent) / (-s * cell * cells), complex(cells - length(s) - 1))
+  ripple <- 2 * Re(stats::fft(spectrum))
   chance <- (seq_len(cells) - 1) / cells + ripple - ripple[[1]]
   inside <- which(pmin(chance, 1 - chance) > 4e-12)
   normal <- stats::qnorm(chance[inside])

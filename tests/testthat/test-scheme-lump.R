@@ -3,7 +3,7 @@ known_merton <- function(...) as_fit(merton_model(), c(...), fixed = c(mu = 0))
 is_summed <- function(answer) grepl("summed", answer$scheme)
 
 test_that("a lump's quantiles invert the Poisson mixture's distribution function", {
-  quantile <- lump_quantile(sd = 0.7, size = c(1, -0.5), count = c(2, 3))
+  quantile <- lump_quantile(variance = 0.49, size = c(1, -0.5), count = c(2, 3))
   counts <- expand.grid(up = 0:40, down = 0:40)
   chance <- function(y) {
     with(counts, sum(dpois(up, 2) * dpois(down, 3) * pnorm(y, up - down / 2, 0.7)))
@@ -55,4 +55,20 @@ test_that("jumps are drawn singly where a lump would be wrong or rough", {
   # Beyond the table's last quantile.
   far <- mc_error(tame, european_option(800, 1, 0.05), x0 = 100, paths = 2^18, seed = 1)
   expect_equal(far$table$estimate / merton_call(800, 1, 0.2, 1, -0.1, 0.15), 1, tolerance = 0.1)
+})
+
+test_that("a Levy density of infinite activity is summed whole, with no diffusion", {
+  process <- as_fit(sde_model(0, 0, levy_jumps(~ a * exp(-b * z) / z, c(0, Inf))), c(a = 20, b = 3))
+  above <- probability(~ x > 1, 1)
+  expect_true(is_summed(mc_error(process, above, x0 = 0, paths = 4096, seed = 1)))
+  expect_closed_form(process, above, x0 = 0, function(a, b) 1 - pgamma(1 + a / b, a, b))
+  density <- ~ a * exp(ifelse(z < 0, 6 * z, -9 * z)) / abs(z)^(1 + y)
+  jumps <- levy_jumps(density, c(-Inf, Inf), ~ x * expm1(z))
+  stock <- as_fit(sde_model(0, 0, jumps), c(a = 0.05, y = 1.5))
+  square <- expected_value(~ x^2, 1)
+  expect_true(is_summed(mc_error(stock, square, x0 = 1, paths = 4096, seed = 1)))
+  expect_closed_form(stock, square, x0 = 1, function(a, y) {
+    exponent <- function(u) a * gamma(-y) * ((9 - u)^y - 9^y + (6 + u)^y - 6^y)
+    exp(exponent(2) - 2 * exponent(1))
+  })
 })

@@ -62,6 +62,9 @@ new_answer <- function(fit, jobs, readings, options) {
     class = "mcerror_answer"
   )
   warn_unseen(answer, terms)
+  if (options$sampling == "plain") {
+    warn_lopsided(answer)
+  }
   warn_missed(answer, stack("missed"), options)
   answer
 }
@@ -128,6 +131,23 @@ warn_unseen <- function(answer, terms) {
     ),
     "unseen"
   )
+}
+
+# Means of independent paths are nearly normal, and one of 32 then has this share of the squares
+# less than once in 100,000 runs.
+warn_lopsided <- function(answer) {
+  squares <- answer$deviations^2
+  lopsided <- apply(squares, 2, max) > 0.6 * colSums(squares) &
+    is.infinite(colSums(abs(answer$range)))
+  if (any(lopsided) && answer$paths >= 1000) {
+    warn_mcerror(
+      c(
+        "A few paths carry {.val {answer$table$term[lopsided]}}, so {.field mc_se} can't be trusted.",
+        i = "{.code sampling = \"auto\"} draws more of the paths that matter."
+      ),
+      "few_paths"
+    )
+  }
 }
 
 format_count <- function(n) format(n, big.mark = ",", scientific = FALSE)

@@ -42,6 +42,14 @@ gradient_scale <- function(gradient, coef) {
   pmax(abs(gradient), 0.05 * largest / size)
 }
 
+# Whether each term's groups of paths fall well to both sides of zero. A share of such an estimate is
+# no goal. A rare term that is never negative does not count, however few paths carry it.
+straddles_zero <- function(reading) {
+  offsets <- nrow(reading$deviations) *
+    reading$deviations[, seq_len(nrow(reading$mean)), drop = FALSE]
+  pmin(apply(offsets, 2, max), -apply(offsets, 2, min)) > 2 * abs(reading$mean[, 1])
+}
+
 # `shortfall` is the factor by which the noise must still fall, and `too_coarse` whether the grid
 # must be finer. `missed` says, for each term, which goals it misses.
 judge_reading <- function(reading, coef, covariances, tolerance, settled) {
@@ -55,8 +63,9 @@ judge_reading <- function(reading, coef, covariances, tolerance, settled) {
   # A gradient that cannot be told from zero has no relative error to bring down.
   is_flat <- rowSums(abs(gradient) > 4 * noise) == 0
   has_error <- stat$se > 100 * rounding & !is_flat
+  size <- ifelse(straddles_zero(reading), 0.1 * spread, abs(estimate))
   tolerance <- pmax(
-    tolerance %||% ifelse(has_error, 0.05 * stat$se, 1e-3 * abs(estimate)),
+    tolerance %||% ifelse(has_error, 0.05 * stat$se, 1e-3 * pmax(size, abs(estimate))),
     rounding
   )
 
@@ -66,7 +75,7 @@ judge_reading <- function(reading, coef, covariances, tolerance, settled) {
     seq_along(estimate),
     function(k) {
       columns <- k + length(estimate) * seq_along(coef)
-      sqrt(sum((reading$deviations[, columns, drop = FALSE] %*% relative[k, ])^2))
+      sqrt(sum((reading$deviations[, columns, drop = FALSE] %*% relative[k, ])^2, reading$astray^2))
     },
     0
   )

@@ -151,9 +151,14 @@ solved_reading <- function(reading, level, at) {
   ))
   deviations <- reading$deviations %*% jacobian
   se <- t(sqrt(colSums(deviations^2)))
-  # A count that every Sobol group agrees on is still uncertain.
+  astray <- 0
   if (level$kind != "shortfall") {
+    # A count that every Sobol group agrees on is still uncertain.
     se[[1]] <- max(se[[1]], abs(jacobian[[1]]) * reading$se[[1]])
+    # The gradient was read at `at`, not at the true level. In a power-law tail it changes by about
+    # half as much as the log of the chance does.
+    astray <- 0.5 * sqrt(log(means[[1]] / level$target)^2 + (reading$se[[1]] / means[[1]])^2)
+    se[-1] <- sqrt(se[-1]^2 + (astray * solved[kept][-1])^2)
   }
   spread <- sqrt(c(reading$spread)^2 %*% jacobian^2)
   spread[[1]] <- sum(abs(jacobian[seq_len(nrow(means)), 1]) * reading$spread[, 1])
@@ -161,6 +166,7 @@ solved_reading <- function(reading, level, at) {
     mean = t(solved[kept]),
     se = se,
     deviations = deviations,
+    astray = astray,
     spread = spread,
     bias = c(reading$bias) %*% jacobian,
     bias_se = t(sqrt(colSums((reading$bias_deviations %*% jacobian)^2))),

@@ -6,9 +6,10 @@
 #' @section Paths and steps:
 #' By default both grow until `mc_se` and `abs(grid_bias)` are each at most `tolerance`. They also
 #' go on until `stat_se` has a Monte Carlo error under 1.5% or, with known parameters, until each
-#' derivative has one under 4%. The budget is 1.5e11 engine instructions, about ten
-#' seconds of one core, for each
-#' start and measure; `options(mcerror.budget = )` changes it. An answer that misses a goal warns.
+#' derivative has one under 4%. An estimate that can't be told from zero is taken to 0.01% of the
+#' spread over paths. The budget is 1.5e11 engine instructions, about ten seconds of one core, for
+#' each start and measure; `options(mcerror.budget = )` changes it. An answer that misses a goal
+#' warns.
 #'
 #' An exact scheme steps only to the functional's dates, and has no grid bias. Otherwise each path
 #' runs on three nested grids. The estimate is extrapolated from the finer two, and `grid_bias`

@@ -1,7 +1,8 @@
 # Compiles all that a run needs for one group of terms that share their paths.
 
 # `request` has the `setting`, the `terms`, the `scheme`, which states are `inward`, the
-# `parameters` to differentiate in and `how`, whether paths are `tilted`, `is_busy` and `may_lump`.
+# `parameters` to differentiate in and `how`, whether paths are `tilted`, and what
+# jump_choices() adds.
 #
 # The plan's `main` program gives the terms, their derivatives, any faults and the paths' health.
 # `outputs` has the place in it of each term's value and derivatives (NA if zero or differenced).
@@ -21,11 +22,14 @@ plan_run <- function(request) {
 
 plan_path <- function(dynamics, request) {
   path <- new_path(dynamics, request$terms, request$tilted)
-  is_lumped <- request$may_lump && can_lump(dynamics) && !needs_single_jumps(path)
-  if (is_lumped) {
-    dynamics <- lumped_dynamics(dynamics)
+  lumped <- if (request$may_lump && has_events(dynamics) && is_read_smoothly(path)) {
+    lumped_dynamics(request$setting, request$scheme, request$inward)
+  }
+  if (!is.null(lumped)) {
+    dynamics <- lumped
     path <- new_path(dynamics, request$terms, request$tilted)
   }
+  path$is_paced <- request$may_pace && is_read_smoothly(path)
   needs <- grid_needs(path, request$parameters)
   built <- differentiable_path(path, request$parameters, request$how, request$is_busy)
   plan <- compile_terms(built, path$horizons, request$parameters)
@@ -38,8 +42,8 @@ plan_path <- function(dynamics, request) {
       scheme = dynamics$scheme$label,
       has_floor = any(dynamics$floored),
       orders = term_orders(path),
-      is_lumped = is_lumped,
-      dates = if (is_lumped) equal_dates(dates) else dates,
+      is_lumped = !is.null(lumped),
+      dates = if (is.null(lumped)) dates else equal_dates(dates),
       varies_in_time = needs$varies_in_time,
       settled = certainty(path, built$moving$sections[[1]]),
       has_small_jumps = any(vapply(dynamics$sources, function(source) isTRUE(source$is_small), NA))

@@ -10,35 +10,20 @@ new_run <- function(job, fit, options) {
   # At a rate of zero no jump is ever seen, and the score cannot tell what one would do.
   on_edge <- any(survey$rates == 0) &&
     any(fit$coef == 0 | fit$coef == fit$model$upper[names(fit$coef)])
-  # Sobol points reach only the first few jumps. Past those a control variate pays, for a payoff at
-  # the horizon. For others it adds more noise to the gradient than it takes from the value.
-  is_busy <- inherits(fit$model, "mcerror_sde") && any(survey$rates * terms[[1]]$horizon > 40)
-  if (
-    is_busy &&
-      options$sampling == "auto" &&
-      !is.null(job$setting$measure$growth) &&
-      is.null(job$wants_tilt)
-  ) {
-    terms <- lapply(terms, function(term) {
-      at_horizon <- is.null(term$until) && !any(all.names(term$expr) %in% names(path_functions))
-      c(term, has_control = at_horizon)
-    })
-  }
-  request <- list(
-    setting = job$setting,
-    terms = terms,
-    scheme = options$scheme,
-    inward = survey$inward,
-    parameters = c(options$parameters, level$name),
-    how = if (on_edge && options$gradient == "auto") "difference" else options$gradient,
-    tilted = FALSE,
-    is_busy = is_busy,
-    may_lump = is.null(job$singly) &&
-      is.null(options$steps) &&
-      options$sampling != "plain" &&
-      options$gradient == "auto" &&
-      is.infinite(survey$tail_index) &&
-      all(survey$rates * terms[[1]]$horizon >= 0.1)
+  count <- survey$rates * max(vapply(terms, `[[`, 0, "horizon"))
+  values[["<paced>"]] <- paced_jumps(sum(count))
+  jumps <- jump_choices(job, fit$model, count, survey$tail_index, options)
+  request <- c(
+    list(
+      setting = job$setting,
+      terms = if (jumps$may_control) lapply(terms, with_control) else terms,
+      scheme = options$scheme,
+      inward = survey$inward,
+      parameters = c(options$parameters, level$name),
+      how = if (on_edge && options$gradient == "auto") "difference" else options$gradient,
+      tilted = FALSE
+    ),
+    jumps
   )
   run <- list(
     request = request,
@@ -58,6 +43,29 @@ new_run <- function(job, fit, options) {
     nonnegative = vapply(terms, function(term) term$range[[1]] >= 0, NA)
   )
   replan(run)
+}
+
+# What may be done about the noise of jumps, where a path has about `count` from each source.
+jump_choices <- function(job, model, count, tail_index, options) {
+  is_busy <- inherits(model, "mcerror_sde") && any(count > 40, na.rm = TRUE)
+  is_plain <- options$sampling == "plain"
+  is_free <- is.null(c(job$singly, options$steps)) && options$gradient == "auto" && !is_plain
+  # A source that seldom jumps would hide in the far tail of a lump.
+  is_common <- isTRUE(all(count >= 0.1)) || "infinite" %in% unlist(job$setting$activity)
+  is_priced <- !is.null(job$setting$measure$growth) && is.null(job$wants_tilt)
+  list(
+    is_busy = is_busy,
+    may_control = is_busy && is_priced && options$sampling == "auto",
+    may_pace = !is_plain && isTRUE(sum(count) > 2),
+    may_lump = is_free && is.infinite(tail_index) && is_common
+  )
+}
+
+# Sobol points reach only the first few jumps. Past those a control variate pays, for a payoff at
+# the horizon. For others it adds more noise to the gradient than it takes from the value.
+with_control <- function(term) {
+  at_horizon <- is.null(term$until) && !any(all.names(term$expr) %in% names(path_functions))
+  c(term, has_control = at_horizon)
 }
 
 # The run with its plan compiled again, for a request that differs in `...`.

@@ -52,6 +52,31 @@ schedule_event <- function(path, view, budget) {
   }
 }
 
+# How many jumps are paced, for a path that expects `count`. The choices are few, so that runs at
+# nearby parameters share their random numbers.
+paced_jumps <- function(count) round(2^(round(2 * log2(0.9 * count)) / 2))
+
+# The total budget of the paced jumps. Drawing it first, as a Brownian bridge does its end, puts
+# most of the noise in the count of jumps on one Sobol coordinate.
+pace_jumps <- function(view, u) {
+  law <- list(name = "gamma", args = list(shape = quote(count), rate = 1))
+  mark <- law_mark(law, list(count = leaf("parameter", "<paced>")))
+  store(view, list(`<pace>` = mark$quantile(u)))
+}
+
+# The budget for the wait after `count` jumps: a unit exponential, made from the uniform `u`. Within
+# the paced total, the next jump is the first of those left, which are uniform.
+draw_budget <- function(path, view, u, count) {
+  if (!path$is_paced) {
+    return(node(-log(u)))
+  }
+  left <- node(leaf("parameter", "<paced>") - 1 - count)
+  total <- stored(view, "<pace>")
+  rest <- node(total * exp(log(u) / pmax(left, 1e-30)))
+  store(view, list(`<pace>` = rest))
+  if_less(left, 0, node(-log(u)), node_sub(total, rest))
+}
+
 # The mark `z` that is exceeded with chance s, and its part of the `score`. In the parameters
 # `scored` it is held still. A heavy-tailed mark can be stretched, to see how fast a term grows.
 draw_mark <- function(mark, s, scored) {
@@ -90,14 +115,12 @@ event_section <- function(path, scoring) {
   time <- stored(before, "<next>")
   count <- node_add(stored(before, "<count>"), 2 * draws_per_index)
   uniform <- uniform_draws(path, count)
+  jumps <- node_mul(count, 1 / (2 * draws_per_index))
   # Each event takes the next few Sobol coordinates.
   leading <- c(if (length(dynamics$sources) > 1) "source", "mark", "wait")
   balanced <- function(name) {
-    place <- match(name, leading) - length(leading)
-    uniform(
-      name,
-      if (name %in% leading) node(count * (length(leading) / (2 * draws_per_index)) + place)
-    )
+    place <- match(name, leading) - length(leading) + path$is_paced
+    uniform(name, if (name %in% leading) node(jumps * length(leading) + place))
   }
   h <- node(pmax(time - before$time, 1e-300))
   # A Brownian bridge splits the step's increment, so that coarser grids follow the same motion.
@@ -119,7 +142,7 @@ event_section <- function(path, scoring) {
     )
   )
   update_gate(path, after)
-  schedule_event(path, after, node(-log(balanced("wait"))))
+  schedule_event(path, after, draw_budget(path, after, balanced("wait"), jumps))
   store(after, list(`<clock>` = time))
   as_section(after)
 }

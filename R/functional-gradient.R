@@ -178,7 +178,7 @@ differentiable_path <- function(path, parameters, how, is_busy) {
     function(value, shadow, k) {
       centre <- leaf("parameter", centre_name(k))
       if (has_score) {
-        shadow <- node(shadow + hold(value - centre) * score)
+        shadow <- node(shadow + hold(value - centre) * path_score(path, view))
       }
       if (path$tilted) {
         value <- node(centre + (value - centre) * weight)

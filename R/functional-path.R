@@ -11,7 +11,8 @@ new_path <- function(dynamics, terms, tilted = FALSE) {
     dynamics = dynamics,
     watchers = list(),
     draws = character(),
-    tilted = tilted
+    tilted = tilted,
+    is_paced = FALSE
   ))
   path$values <- lapply(terms, term_value, path)
   path$values <- Map(less_control, path$values, terms, seq_along(terms), list(dynamics))
@@ -116,6 +117,17 @@ add_score <- function(view, log_density) {
   }
 }
 
+# Whether every path is exposed to jumps at one rate throughout. The score's term for that is then
+# not carried from step to step.
+has_steady_exposure <- function(path, view) {
+  has_events(path$dynamics) && !rate_varies(path$dynamics) && !is_node(still_running(path, view))
+}
+
+path_score <- function(path, view) {
+  rate <- if (has_steady_exposure(path, view)) total_rate(path$dynamics, view) else 0
+  node(stored(view, score_name) - rate * view$time)
+}
+
 start_section <- function(path) {
   view <- new_view(path$readers, 0, values = path$dynamics$start)
   if (!is.null(path$dynamics$renewal)) {
@@ -126,7 +138,12 @@ start_section <- function(path) {
   }
   update_gate(path, view)
   if (has_events(path$dynamics)) {
-    schedule_event(path, view, node(-log(uniform_draws(path, 0)("wait", 0))))
+    uniform <- uniform_draws(path, 0)
+    if (path$is_paced) {
+      pace_jumps(view, uniform("pace", 0))
+    }
+    first <- uniform("wait", as.double(path$is_paced))
+    schedule_event(path, view, draw_budget(path, view, first, 0))
   }
   rewrite(as_section(view), function(old, args) if (old$op == "state") 0)
 }
@@ -153,7 +170,9 @@ flow <- function(path, before, move, noise, time, scoring) {
     if (is_node(still_running(path, before))) {
       exposure <- if_less(stored(before, "<next>"), Inf, exposure, 0)
     }
-    add_score(after, node_sub(exposure))
+    if (!has_steady_exposure(path, before)) {
+      add_score(after, node_sub(exposure))
+    }
     weigh_waiting(path, after, exposure)
     if (rate_varies(dynamics)) {
       schedule_event(

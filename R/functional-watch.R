@@ -34,6 +34,11 @@ watchers_of <- function(path, roots) {
   path$watchers[names(path$watchers) %in% needed]
 }
 
+# Whether the path is read only at dates and through integrals, with no extreme, barrier or stop.
+is_read_smoothly <- function(path) {
+  all(vapply(path$watchers, function(w) !is.null(w$times) || isTRUE(w$is_integral), NA))
+}
+
 check_not_ahead <- function(path, watcher) {
   first <- function(w) min(w$times %||% 0)
   inner <- intersect(

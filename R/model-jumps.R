@@ -12,6 +12,10 @@
 #' one by one, about as many as the grid has steps. The rest are replaced by as many jumps of equal
 #' size with the same total variance, and that approximation is counted in `grid_bias`.
 #'
+#' Where a model with one state is a Levy process, or the exponential of one, and the functional
+#' has no barrier, extreme or stop in continuous time, [mc_error()] draws each step's sum of jumps
+#' at once from its exact law. That needs a diffusion or enough small jumps to smooth a step.
+#'
 #' A path may have 2e6 jumps.
 #'
 #' @param rate A one-sided formula: the intensity.
@@ -19,7 +23,8 @@
 #' @param effect A one-sided formula, by which the first state moves, or a list of two-sided
 #'   formulas such as `list(x ~ x * z, v ~ z^2)`.
 #' @param compensated `TRUE` or `FALSE`: whether to take the jumps' mean from the drift.
-#' @param density A one-sided formula in `z` and parameters: the Levy density.
+#' @param density A one-sided formula in `z` and parameters: the Levy density. It may compare `z`
+#'   only with 0: a cut-off belongs in `support`.
 #' @param support A numeric vector: the two ends of the range of `z`, which may be infinite.
 #' @return A source of jumps.
 #' @examples
@@ -53,12 +58,29 @@ levy_jumps <- function(density, support, effect = ~z) {
       "bad_argument"
     )
   }
-  new_jumps(
-    density = read_formula(density, "density"),
-    support = as.double(support),
-    effect = effect,
-    compensated = TRUE
-  )
+  density <- read_formula(density, "density")
+  check_no_cut(density)
+  new_jumps(density = density, support = as.double(support), effect = effect, compensated = TRUE)
+}
+
+# A density is integrated on fixed nodes, which would miss a cut in it and how that moves.
+check_no_cut <- function(density) {
+  if (!is.call(density) || !"z" %in% all.vars(density)) {
+    return(invisible())
+  }
+  sides <- as.list(density)[-1]
+  is_comparison <- as.character(density[[1]]) %in% c("<", "<=", ">", ">=")
+  if (is_comparison && !setequal(vapply(sides, deparse1, ""), c("z", "0"))) {
+    abort_mcerror(
+      c(
+        "{.arg density} may compare {.var z} only with 0, not as in {.code {deparse1(density)}}.",
+        i = "Put a cut-off in {.arg support}, and give a source of jumps for each piece.",
+        i = "To estimate one, fix the support and scale the jumps, as in {.code effect = ~ b * z}."
+      ),
+      "bad_formula"
+    )
+  }
+  lapply(sides, check_no_cut)
 }
 
 # `effect` becomes a list of expressions by state. An unnamed one is for the first state.

@@ -19,7 +19,8 @@ formulas such as \code{list(x ~ x * z, v ~ z^2)}.}
 
 \item{compensated}{\code{TRUE} or \code{FALSE}: whether to take the jumps' mean from the drift.}
 
-\item{density}{A one-sided formula in \code{z} and parameters: the Levy density.}
+\item{density}{A one-sided formula in \code{z} and parameters: the Levy density. It may compare \code{z}
+only with 0: a cut-off belongs in \code{support}.}
 
 \item{support}{A numeric vector: the two ends of the range of \code{z}, which may be infinite.}
 }
@@ -39,6 +40,10 @@ what that costs is counted in \code{grid_bias}.
 compensated, so its effect needs a mean. With infinite activity the largest jumps are simulated
 one by one, about as many as the grid has steps. The rest are replaced by as many jumps of equal
 size with the same total variance, and that approximation is counted in \code{grid_bias}.
+
+Where a model with one state is a Levy process, or the exponential of one, and the functional
+has no barrier, extreme or stop in continuous time, \code{\link[=mc_error]{mc_error()}} draws each step's sum of jumps
+at once from its exact law. That needs a diffusion or enough small jumps to smooth a step.
 
 A path may have 2e6 jumps.
 }

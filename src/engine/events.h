@@ -38,9 +38,9 @@ class EventLoop {
   std::vector<Register> packed_;
   std::vector<Register> busy_;
   int count_ = 0;
-  std::array<int, kLanes> home_{};  // each packed lane's place in the block
-  std::array<int, kLanes> slot_{};  // each busy lane's place among the packed
-  std::array<int, kLanes> done_{};
+  std::array<int, kLanes + 1> home_{};  // each packed lane's place in the block
+  std::array<int, kLanes + 1> slot_{};  // each busy lane's place among the packed
+  std::array<int, kLanes + 1> done_{};
 };
 
 }  // namespace mcerror

@@ -64,10 +64,10 @@ struct Shared {
 // Binds the operands one by one, so that each mix of registers and slots has a loop of its own.
 template <typename Operation, typename... Bound>
 MCERROR_INLINE void sweep(const Instruction& instruction, Register* registers,
-                          const Constants& constants, int lanes, Bound... bound) {
+                          const Constants& constants, int from, int to, Bound... bound) {
   if constexpr (sizeof...(Bound) == Operation::kOperands) {
     double* out = registers[instruction.target].lanes.data();
-    for (int i = 0; i < lanes; i += 2 * kWidth) {
+    for (int i = from; i < to; i += 2 * kWidth) {
       const Vec first = Operation::apply(constants, bound.at(i)...);
       const Vec second = Operation::apply(constants, bound.at(i + kWidth)...);
       store(out + i, first);
@@ -77,9 +77,9 @@ MCERROR_INLINE void sweep(const Instruction& instruction, Register* registers,
     const int operand = instruction.operands[sizeof...(Bound)];
     if (operand >= 0) {
       const Varying next{registers[operand].lanes.data()};
-      sweep<Operation>(instruction, registers, constants, lanes, bound..., next);
+      sweep<Operation>(instruction, registers, constants, from, to, bound..., next);
     } else {
-      sweep<Operation>(instruction, registers, constants, lanes, bound...,
+      sweep<Operation>(instruction, registers, constants, from, to, bound...,
                        Shared{constants.slots[-1 - operand]});
     }
   }
@@ -100,16 +100,21 @@ MCERROR_OPCODES(MCERROR_DEFINE)
 
 template <typename Operation>
 void execute(const Instruction& instruction, Register* registers, const Constants& constants,
-             int lanes) {
-  sweep<Operation>(instruction, registers, constants, lanes);
+             int from, int to) {
+  sweep<Operation>(instruction, registers, constants, from, to);
 }
 
 inline void run(const Code& code, Register* registers, const Constants& constants, int lanes) {
 #define MCERROR_LIST(name, operands, value) &execute<Do_##name>,
   static constexpr std::array kExecutors = {MCERROR_OPCODES(MCERROR_LIST)};
 #undef MCERROR_LIST
-  for (const Instruction& instruction : code) {
-    kExecutors[static_cast<int>(instruction.op)](instruction, registers, constants, lanes);
+  // A wide block goes in strips, so that what one instruction wrote is in the L1 cache for the
+  // next.
+  for (int from = 0; from < lanes; from += kNarrowBlock) {
+    const int to = lanes - from < kNarrowBlock ? lanes : from + kNarrowBlock;
+    for (const Instruction& instruction : code) {
+      kExecutors[static_cast<int>(instruction.op)](instruction, registers, constants, from, to);
+    }
   }
 }
 
@@ -123,7 +128,15 @@ inline int find(const double* values, double limit, bool below, int lanes, int* 
       bits |= lane_bits(load<Vec>(values + first + i) < limit) << i;
     if (!below) bits = ~bits;
     if (lanes - first < kWord) bits &= (std::uint64_t{1} << (lanes - first)) - 1;
-    for (; bits != 0; bits &= bits - 1) found[count++] = first + __builtin_ctzll(bits);
+    // Writing a few places whether or not they count spares a branch that could not be predicted.
+    do {
+#pragma GCC unroll 4
+      for (int k = 0; k < 4; ++k) {
+        found[count] = first + __builtin_ctzll(bits | kSignBit);
+        count += static_cast<int>(bits != 0);
+        bits &= bits - 1;
+      }
+    } while (bits != 0);
   }
   return count;
 }

@@ -17,7 +17,7 @@
 namespace mcerror {
 
 // The most lanes in a block of paths or rows, and so in a register.
-constexpr int kLanes = 1024;
+constexpr int kLanes = 2048;
 // The usual number, with which a program's registers stay in the L1 cache.
 constexpr int kNarrowBlock = 256;
 // Path i belongs to group i % kGroups. Groups are independent under every kind of sampling.
@@ -33,7 +33,8 @@ struct Kernels {
   const char* name;
   // May compute a few lanes more than it is asked to.
   void (*run)(const Code& code, Register* registers, const Constants& constants, int lanes);
-  // Lists the lanes for which `values < limit` is `below`, and returns how many there are.
+  // Lists the lanes for which `values < limit` is `below`, and returns how many there are. `found`
+  // needs room for one more.
   int (*find)(const double* values, double limit, bool below, int lanes, int* found);
   // Adds values[i] - shift to sums[i % kGroups], and its square to squares[i % kGroups].
   void (*accumulate)(const double* values, double shift, double* sums, double* squares, int lanes);

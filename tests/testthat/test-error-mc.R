@@ -143,3 +143,17 @@ test_that("saved models, fits, functionals and answers work in a new R process",
     )
   }
 })
+
+test_that("a mean of zero is found without spending the budget", {
+  fit <- as_fit(ou_model(), c(kappa = 1, mu = 0, sigma = 1))
+  expect_silent(answer <- mc_error(fit, expected_value(~x, 1), x0 = 0, seed = 1))
+  expect_lt(answer$paths, 1e6)
+  expect_lt(abs(coef(answer)), 3e-4)
+})
+
+test_that("plain paths that miss most of a mean say so", {
+  fit <- as_fit(gbm_model(), c(mu = 0, sigma = 2))
+  run <- function(...) mc_error(fit, expected_value(~x, 10), x0 = 1, paths = 1e5, seed = 1, ...)
+  expect_warning(run(sampling = "plain"), class = "mcerror_few_paths")
+  expect_estimate(run(), 1)
+})

@@ -82,6 +82,7 @@ test_that("Levy densities of finite and infinite activity have their laws", {
     expected_value(~ cos(x), 1),
     x0 = 0,
     tolerance = 0.004,
+    sampling = "plain",
     function(a, g, y) {
       exp(2 * a * gamma(-y) * (Re((g + 1i)^y) - g^y))
     }
@@ -134,6 +135,9 @@ test_that("jumps and correlations that make no sense are named", {
     run(jumping(0, 1, levy_jumps(~ a / z^1.5, c(0, Inf)), a = 1)),
     class = "mcerror_infinite_mean"
   )
+  for (cut in list(~ a * (z < b) / z, ~ ifelse(abs(z) > 1, 0, a / z))) {
+    expect_error(levy_jumps(cut, c(0, Inf)), "support", class = "mcerror_bad_formula")
+  }
   crash <- compound_poisson(~1, ~ norm(0, s), ~ x * z)
   expect_error(run(jumping(0, ~ 0.2 * x, crash, s = 0.5)), class = "mcerror_bad_jump")
   expect_error(
@@ -158,4 +162,19 @@ test_that("many small jumps are priced with a control variate and differenced in
     mc_error(fit, call, 100, paths = 2^13, steps = 1, sampling = sampling, seed = 1)$table$mc_se
   }
   expect_lt(error("auto"), 0.7 * error("sobol"))
+})
+
+test_that("paced jumps are still a Poisson process, and their count is balanced", {
+  fit <- jumping(0, 0, compound_poisson(~lambda, ~ norm(0, 1), ~1), lambda = 6)
+  chances <- list(
+    early = probability(~ at(x, 0.2) < 0.5, 1),
+    late = probability(~ x - at(x, 0.7) > 2.5, 1),
+    many = probability(~ x > 8.5, 1)
+  )
+  expect_closed_form(fit, chances, x0 = 0, function(lambda) {
+    c(exp(-0.2 * lambda), 1 - ppois(2, 0.3 * lambda), 1 - ppois(8, lambda))
+  })
+  area <- mc_error(fit, expected_value(~ integral(x), 1), x0 = 0, paths = 2^16, seed = 1)
+  # Plain sampling has a variance of lambda / 3 a path.
+  expect_lt(area$table$mc_se^2, 2 / 2^16 / 100)
 })

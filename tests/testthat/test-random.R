@@ -24,8 +24,8 @@ on_each_instruction_set("a block's stream is eight xoshiro256++ seeded by SplitM
     seed <- split_mix_twin(split_mix_twin(word_of(2^52 + 42), 0), block - 1)
     for (generator in c(1, 4, 8)) {
       state <- lapply(4 * (generator - 1) + 0:3, split_mix_twin, seed = seed)
-      # The lowest ten bits of a key name its lane.
-      expect_identical(bits[-(1:10), generator, , block], xoshiro_twin(state, lanes / 8)[-(1:10), ])
+      # The lowest eleven bits of a key name its lane.
+      expect_identical(bits[-(1:11), generator, , block], xoshiro_twin(state, lanes / 8)[-(1:11), ])
     }
   }
 })
@@ -69,11 +69,11 @@ test_that("paths on an uneven grid have independent increments of the right vari
 test_that("coarser grids, later ranges and other instruction sets follow the same paths", {
   for (sobol in c(FALSE, TRUE)) {
     paths <- function(...) brownian_paths(0:64 / 64, ..., sobol = sobol)
-    whole <- paths(2048)
-    expect_equal(paths(2048, span = 4L), whole[, 1:16 * 4], tolerance = 1e-13)
-    expect_identical(paths(1024, first = 1024), whole[1025:2048, ])
-    baseline <- withr::with_options(list(mcerror.instruction_set = "baseline"), paths(2048))
+    whole <- paths(4096)
+    expect_equal(paths(4096, span = 4L), whole[, 1:16 * 4], tolerance = 1e-13)
+    expect_identical(paths(2048, first = 2048), whole[2049:4096, ])
+    baseline <- withr::with_options(list(mcerror.instruction_set = "baseline"), paths(4096))
     expect_equal(baseline, whole, tolerance = 1e-13)
-    expect_false(any(paths(2048, seed = 2) == whole))
+    expect_false(any(paths(4096, seed = 2) == whole))
   }
 })

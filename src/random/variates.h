@@ -65,28 +65,6 @@ inline void fill_keys(Stream& stream, double* out, int lanes) {
   }
 }
 
-// Box and Muller's method. The angle is twice one in [-pi / 4, pi / 4], and a spare bit mirrors it.
-inline void fill_normals(Stream& stream, double sd, double* out, int lanes) {
-  constexpr int kPair = Stream::kGenerators;
-  for (int first = 0; first < kPair; first += kWidth) {
-    Xoshiro generator(stream, first);
-    // Two short loops overlap more of their iterations than one long one.
-    for (int i = first; i < lanes; i += 2 * kPair) {
-      store(out + i, log_of_normal(to_uniform(generator.next())));
-    }
-    for (int i = first; i < lanes; i += 2 * kPair) {
-      const Vec radius = sqrt(load<Vec>(out + i) * (-2 * sd * sd));
-      const Bits random = generator.next();
-      const Vec half_angle = (to_uniform(random) - 0.5) * 0x1.921fb54442d18p0;
-      const Vec sine = small_sin(half_angle);
-      const Vec twice = radius * (sine + sine);
-      store(out + i, twice * small_cos(half_angle));
-      store(out + i + kPair, flip_sign(radius - twice * sine, random << 63));
-    }
-    generator.save(stream, first);
-  }
-}
-
 MCERROR_INLINE Words swap_bits(Words x, std::uint32_t low, int k) {
   return ((x >> k) & low) | ((x & low) << k);
 }

@@ -6,6 +6,7 @@ namespace mcerror::MCERROR_ISA {
 constexpr int kWidth = MCERROR_WIDTH;
 
 using Vec = double __attribute__((vector_size(8 * kWidth)));
+using Singles = float __attribute__((vector_size(8 * kWidth)));
 using Bits = std::uint64_t __attribute__((vector_size(8 * kWidth)));
 using Words = std::uint32_t __attribute__((vector_size(4 * kWidth)));
 using Mask = decltype(Vec{} < Vec{});
@@ -42,12 +43,17 @@ MCERROR_INLINE Vec at_most(Vec x, Vec high) { return x > high ? high : x; }
 // Vector extensions have no square root and no way to pack a mask into a bit for each lane.
 #if MCERROR_WIDTH == 8
 MCERROR_INLINE Vec sqrt(Vec x) { return _mm512_maskz_sqrt_pd(0xff, x); }
+MCERROR_INLINE Singles sqrt(Singles x) { return _mm512_maskz_sqrt_ps(0xffff, x); }
 MCERROR_INLINE std::uint64_t lane_bits(Mask m) { return _mm512_movepi64_mask(load<__m512i>(&m)); }
 #elif MCERROR_WIDTH == 4
 MCERROR_INLINE Vec sqrt(Vec x) { return _mm256_sqrt_pd(x); }
+MCERROR_INLINE Singles sqrt(Singles x) { return _mm256_sqrt_ps(x); }
 MCERROR_INLINE std::uint64_t lane_bits(Mask m) { return _mm256_movemask_pd(load<Vec>(&m)); }
 #else
 MCERROR_INLINE Vec sqrt(Vec x) { return Vec{std::sqrt(x[0]), std::sqrt(x[1])}; }
+MCERROR_INLINE Singles sqrt(Singles x) {
+  return Singles{std::sqrt(x[0]), std::sqrt(x[1]), std::sqrt(x[2]), std::sqrt(x[3])};
+}
 MCERROR_INLINE std::uint64_t lane_bits(Mask m) { return (m[0] & 1) | (m[1] & 2); }
 #endif
 

@@ -30,6 +30,7 @@ MCERROR_PRAGMA(GCC target(MCERROR_TARGET))
 #endif
 #endif
 
+#include "random/normals.h"
 #include "vm/interpreter.h"
 
 #ifdef MCERROR_TARGET

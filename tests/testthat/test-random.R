@@ -36,11 +36,31 @@ on_each_instruction_set("normals have the normal law, and are independent", func
   breaks <- c(-Inf, -4, -3.5, -3, qnorm(1:99 / 100), 3, 3.5, 4, Inf)
   counts <- tabulate(findInterval(z, breaks))
   expect_gt(chisq.test(counts, p = diff(pnorm(breaks)))$p.value, 1e-4)
-  # Box and Muller's pairs sit eight lanes apart, and blocks 128.
-  for (lag in c(1, 8, 16, 128)) {
+  # Box and Muller's pairs sit 16 lanes apart, and blocks 256.
+  for (lag in c(1, 8, 16, 256)) {
     now <- z[-seq_len(lag)]
     earlier <- z[seq_len(n - lag)]
     expect_lt(max(abs(c(cor(now, earlier), cor(now^2, earlier^2)))), 4 / sqrt(n))
+  }
+})
+
+on_each_instruction_set("normals are Box and Muller's, to single precision", function() {
+  skip_if(.Platform$endian != "little")
+  z <- matrix(brownian_paths(c(0, 1), 256, seed = 42), 32)
+  seed <- split_mix_twin(split_mix_twin(word_of(2^52 + 42), 0), 0)
+  number <- function(bits) colSums(bits * 2^(seq_len(nrow(bits)) - 1))
+  for (generator in c(1, 8)) {
+    state <- lapply(4 * (generator - 1) + 0:3, split_mix_twin, seed = seed)
+    # The first 32 draws are keys.
+    draws <- xoshiro_twin(state, 48)[, -(1:32)]
+    high <- matrix(draws[, c(TRUE, FALSE)], 32)
+    low <- matrix(draws[, c(FALSE, TRUE)], 32)
+    u <- (number(rbind(low[1:9, ], high[1:31, ])) + 0.5) / 2^40
+    radius <- sqrt(-2 * log(u)) * (1 - 2 * high[32, ])
+    angle <- pi * (number(low[10:31, ]) - 2^22 * low[32, ] + 0.5) / 2^23
+    lanes <- 2 * generator - 1:0
+    expect_lt(max(abs(z[lanes, ] - radius * sin(angle))), 1e-6)
+    expect_lt(max(abs(z[lanes + 16, ] - radius * cos(angle))), 1e-6)
   }
 })
 
@@ -73,7 +93,8 @@ test_that("coarser grids, later ranges and other instruction sets follow the sam
     expect_equal(paths(4096, span = 4L), whole[, 1:16 * 4], tolerance = 1e-13)
     expect_identical(paths(2048, first = 2048), whole[2049:4096, ])
     baseline <- withr::with_options(list(mcerror.instruction_set = "baseline"), paths(4096))
-    expect_equal(baseline, whole, tolerance = 1e-13)
+    # Normals are made in single precision, and only the baseline has no fused multiply-add.
+    expect_equal(baseline, whole, tolerance = 2e-7)
     expect_false(any(paths(4096, seed = 2) == whole))
   }
 })

@@ -133,11 +133,14 @@ warn_unseen <- function(answer, terms) {
   )
 }
 
-# Means of independent paths are nearly normal, and one of 32 then has this share of the squares
-# less than once in 100,000 runs.
+# The groups' means of independent paths should be nearly normal. They are not if one has most of
+# the squares, or if they vary by more than their mean and yet keep its sign.
 warn_lopsided <- function(answer) {
+  table <- answer$table
   squares <- answer$deviations^2
-  lopsided <- apply(squares, 2, max) > 0.6 * colSums(squares) &
+  is_thin <- table$mc_se > 0.2 * abs(table$estimate) &
+    apply(-t(answer$deviations) * sign(table$estimate), 1, max) < abs(table$estimate) / 30
+  lopsided <- (is_thin | apply(squares, 2, max) > 0.6 * colSums(squares)) &
     is.infinite(colSums(abs(answer$range)))
   if (any(lopsided) && answer$paths >= 1000) {
     warn_mcerror(

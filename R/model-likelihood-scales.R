@@ -18,7 +18,7 @@ sde_hints <- function(model, series, fixed) {
 diffusion_goals <- function(model, series, fixed) {
   rows <- spread_rows(length(series$time) - 1, 1000)
   places <- function(v) sort.int(v[rows])[ceiling(landmark_probabilities * length(rows))]
-  values <- matrix(series$values, length(series$time))
+  values <- as.matrix(series$values)
   states <- stats::setNames(seq_along(model$states), model$states)
   samples <- lapply(states, function(k) places(values[, k]))
   root <- sqrt(series$time[rows + 1] - series$time[rows])

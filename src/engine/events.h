@@ -19,15 +19,15 @@ struct TooManyEvents : std::runtime_error {
 // that the work follows the number of events. The other lanes take the step as if nothing jumped.
 class EventLoop {
  public:
-  EventLoop(const Stage& stage, const Code& event, const Code& resume);
+  EventLoop(const Stage& stage, const Code& event, const Code& resume, int width);
 
   // Copies out those of the first `used` lanes whose clock is below `limit`, and repeats the event
   // on each until it is not. Returns how many rounds that took.
-  std::int64_t run(const Kernels& kernels, const Register* registers, const Constants& constants,
+  std::int64_t run(const Kernels& kernels, Registers& registers, const Constants& constants,
                    int used, double limit);
 
   // Finishes the step for those lanes, and puts them back.
-  void resume(const Kernels& kernels, Register* registers, const Constants& constants);
+  void resume(const Kernels& kernels, Registers& registers, const Constants& constants);
 
  private:
   const Code& event_;
@@ -35,8 +35,8 @@ class EventLoop {
   int clock_;
   std::vector<int> taken_;     // the registers that a lane brings along
   std::vector<int> returned_;  // those of them that the two sections change
-  std::vector<Register> packed_;
-  std::vector<Register> busy_;
+  Registers packed_;
+  Registers busy_;
   int count_ = 0;
   std::array<int, kLanes + 1> home_{};  // each packed lane's place in the block
   std::array<int, kLanes + 1> slot_{};  // each busy lane's place among the packed

@@ -14,11 +14,11 @@ namespace mcerror {
 class Moments {
  public:
   // Takes in the first `used` lanes of `values`, and overwrites the rest.
-  void add(const Kernels& kernels, Register& values, int used) {
-    if (count_ == 0 && std::isfinite(values.lanes[0])) shift_ = values.lanes[0];
+  void add(const Kernels& kernels, double* values, int used) {
+    if (count_ == 0 && std::isfinite(values[0])) shift_ = values[0];
     const int lanes = whole_groups(used);
-    std::fill(values.lanes.begin() + used, values.lanes.begin() + lanes, shift_);
-    kernels.accumulate(values.lanes.data(), shift_, sums_.data(), squares_.data(), lanes);
+    std::fill(values + used, values + lanes, shift_);
+    kernels.accumulate(values, shift_, sums_.data(), squares_.data(), lanes);
     count_ += used;
   }
 

@@ -64,23 +64,22 @@ NoisePlan::NoisePlan(std::vector<double> step_lengths, int motion_count, bool so
             [&](int a, int b) { return knots[a].middle < knots[b].middle; });
 }
 
-Noise::Noise(const Kernels& kernels, const NoisePlan& plan)
+Noise::Noise(const Kernels& kernels, const NoisePlan& plan, int width)
     : kernels_(kernels),
       plan_(plan),
-      knots_(plan.knots.size() * plan.motions),
-      remaining_(plan.motions),
-      points_(std::size_t{kLanes} * plan.event_dimensions) {}
+      knots_(plan.knots.size() * plan.motions, width),
+      remaining_(plan.motions, width),
+      points_(std::size_t{kLanes} * plan.event_dimensions),
+      spare_(1, width) {}
 
-double* Noise::knot_values(int knot, int motion) {
-  return knots_[knot * plan_.motions + motion].lanes.data();
-}
+double* Noise::knot_values(int knot, int motion) { return knots_[knot * plan_.motions + motion]; }
 
-void Noise::start(std::int64_t first, int lanes, Register& keys) {
+void Noise::start(std::int64_t first, int lanes, double* keys) {
   stream_ = Stream(derive_seed(plan_.seed, first / kNarrowBlock));
   lanes_ = lanes;
   step_ = 0;
   segment_ = 0;
-  kernels_.keys(stream_, keys.lanes.data(), lanes);
+  kernels_.keys(stream_, keys, lanes);
   draw_points(first);
 }
 
@@ -125,7 +124,7 @@ void Noise::draw_step(int motion, double* out) {
   const int to = plan_.by_time[segment_ + 1];
   const int end = plan_.knots[to].middle;
   const bool is_last = step_ + 1 == end;
-  double* remaining = remaining_[motion].lanes.data();
+  double* remaining = remaining_[motion];
   if (step_ == plan_.knots[from].middle) {
     kernels_.combine(1, knot_values(to, motion), -1, knot_values(from, motion), remaining, lanes_);
   }
@@ -139,12 +138,12 @@ void Noise::draw_step(int motion, double* out) {
   kernels_.combine(1, remaining, -1, out, remaining, lanes_);
 }
 
-void Noise::advance(int span, Register* increments) {
+void Noise::advance(int span, Registers& registers) {
   for (int k = 0; k < span; ++k) {
     for (int motion = 0; motion < plan_.motions; ++motion) {
-      double* total = increments[motion].lanes.data();
-      draw_step(motion, k == 0 ? total : spare_.lanes.data());
-      if (k > 0) kernels_.combine(1, total, 1, spare_.lanes.data(), total, lanes_);
+      double* total = registers[1 + motion];
+      draw_step(motion, k == 0 ? total : spare_[0]);
+      if (k > 0) kernels_.combine(1, total, 1, spare_[0], total, lanes_);
     }
     ++step_;
     if (!plan_.knots.empty() && step_ == plan_.knots[plan_.by_time[segment_ + 1]].middle) {

@@ -36,14 +36,15 @@ struct NoisePlan {
 
 class Noise {
  public:
-  Noise(const Kernels& kernels, const NoisePlan& plan);
+  Noise(const Kernels& kernels, const NoisePlan& plan, int width);
 
   // Starts the block whose first path is `first`, and gives each path a key for its other draws.
-  void start(std::int64_t first, int lanes, Register& keys);
+  void start(std::int64_t first, int lanes, double* keys);
 
-  // Writes each motion's increment over the next `span` steps. A coarse grid that takes several
-  // steps at once therefore follows the same motions as the fine one.
-  void advance(int span, Register* increments);
+  // Writes each motion's increment over the next `span` steps to the registers after the key's. A
+  // coarse grid that takes several steps at once therefore follows the same motions as the fine
+  // one.
+  void advance(int span, Registers& registers);
 
   [[nodiscard]] const double* event_points() const { return points_.data(); }
 
@@ -58,10 +59,10 @@ class Noise {
   int lanes_ = 0;
   int step_ = 0;
   int segment_ = 0;
-  std::vector<Register> knots_;
-  std::vector<Register> remaining_;  // each motion's way to its next knot
+  Registers knots_;
+  Registers remaining_;  // each motion's way to its next knot
   std::vector<double> points_;
-  Register spare_{};
+  Registers spare_;
 };
 
 }  // namespace mcerror

@@ -10,7 +10,7 @@ namespace mcerror {
 namespace {
 
 struct Scratch {
-  std::vector<Register> registers;
+  Registers registers;
   std::vector<double> slots;
   Noise noise;
   EventLoop events;
@@ -76,7 +76,7 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
   const auto block = [&](Scratch& scratch, std::int64_t first, int used,
                          std::vector<Moments>& moments) {
     const int lanes = whole_groups(used);
-    Register* registers = scratch.registers.data();
+    Registers& registers = scratch.registers;
     scratch.noise.start(job.first + first, lanes, registers[0]);
     const Constants constants{scratch.slots.data(), program.table, scratch.noise.event_points(),
                               plan.event_dimensions};
@@ -90,7 +90,7 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
           scratch.slots[first_timed + k] = table[k * job.times.rows + row];
         }
       }
-      scratch.noise.advance(action.span, registers + 1);
+      scratch.noise.advance(action.span, registers);
       if (action.lanes == Lanes::resumed) {
         scratch.events.resume(context.kernels, registers, constants);
       } else if (action.lanes == Lanes::due) {
@@ -104,19 +104,21 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
         if (kept == nullptr) {
           moments[column].add(context.kernels, registers[output], used);
         } else {
-          std::copy_n(registers[output].lanes.begin(), used, kept + column * job.paths + first);
+          std::copy_n(registers[output], used, kept + column * job.paths + first);
         }
         ++column;
       }
     }
   };
-  const Scratch prototype{
-      std::vector<Register>(stage.registers), slots, Noise(context.kernels, plan),
-      EventLoop(stage, code_for(Lanes::due, stage, job), code_for(Lanes::resumed, stage, job))};
   // Where few lanes jump in a step, a wide block gathers enough of them to fill a vector.
   const bool is_sparse = job.events > 0 && 8 * job.events < static_cast<double>(job.steps.size());
-  return run_blocks(context, job.paths, is_sparse ? kLanes : kNarrowBlock, cost,
-                    kept == nullptr ? emitted(program, job) : 0, prototype, block);
+  const int width = is_sparse ? kLanes : kNarrowBlock;
+  const Scratch prototype{Registers(stage.registers, width), slots,
+                          Noise(context.kernels, plan, width),
+                          EventLoop(stage, code_for(Lanes::due, stage, job),
+                                    code_for(Lanes::resumed, stage, job), width)};
+  return run_blocks(context, job.paths, width, cost, kept == nullptr ? emitted(program, job) : 0,
+                    prototype, block);
 }
 
 }  // namespace mcerror

@@ -10,10 +10,9 @@ std::vector<double> run_setup(const Kernels& kernels, const Program& program,
                               const double* parameters) {
   std::vector<double> slots = program.literals;
   slots.insert(slots.end(), parameters, parameters + program.parameters);
-  std::vector<Register> registers(program.setup.registers);
-  kernels.run(program.setup.sections.front(), registers.data(), {slots.data(), program.table},
-              kGroups);
-  for (const int output : program.setup.outputs) slots.push_back(registers[output].lanes[0]);
+  Registers registers(program.setup.registers, kGroups);
+  kernels.run(program.setup.sections.front(), registers, {slots.data(), program.table}, kGroups);
+  for (const int output : program.setup.outputs) slots.push_back(registers[output][0]);
   return slots;
 }
 
@@ -22,27 +21,27 @@ std::vector<Moments> run_rows(const Context& context, const Program& program,
   const Stage& stage = program.rows;
   require(static_cast<int>(table.columns.size()) == stage.inputs, "the wrong number of columns");
   const Code& code = stage.sections.front();
-  const auto block = [&](std::vector<Register>& registers, std::int64_t first, int used,
+  const auto block = [&](Registers& registers, std::int64_t first, int used,
                          std::vector<Moments>& moments) {
     const int lanes = whole_groups(used);
     for (int k = 0; k < stage.inputs; ++k) {
-      double* input = registers[k].lanes.data();
+      double* input = registers[k];
       std::copy_n(table.columns[k] + first, used, input);
       std::fill(input + used, input + lanes, input[0]);
     }
-    context.kernels.run(code, registers.data(), {slots.data(), program.table}, lanes);
+    context.kernels.run(code, registers, {slots.data(), program.table}, lanes);
     for (std::size_t k = 0; k < stage.outputs.size(); ++k) {
-      Register& output = registers[stage.outputs[k]];
+      double* output = registers[stage.outputs[k]];
       if (kept == nullptr) {
         moments[k].add(context.kernels, output, used);
       } else {
-        std::copy_n(output.lanes.begin(), used, kept + k * table.rows + first);
+        std::copy_n(output, used, kept + k * table.rows + first);
       }
     }
   };
   return run_blocks(context, table.rows, kNarrowBlock, static_cast<std::int64_t>(code.size()),
                     kept == nullptr ? stage.outputs.size() : 0,
-                    std::vector<Register>(stage.registers), block);
+                    Registers(stage.registers, kNarrowBlock), block);
 }
 
 }  // namespace mcerror

@@ -120,13 +120,15 @@ std::ptrdiff_t bartlett_lag(const Scores& scores) {
     const auto column = view(scores).col(j);
     double level = 0;
     double moment = 0;
-    for (std::ptrdiff_t first = 0; first < scores.rows; first += kChunk) {
-      for (std::ptrdiff_t k = 0; k <= pilot && first + k < scores.rows; ++k) {
-        const std::ptrdiff_t size = std::min(kChunk, scores.rows - first - k);
-        const double product = column.segment(first, size).dot(column.segment(first + k, size));
-        level += k == 0 ? product : 2 * product;
-        moment += 2 * static_cast<double>(k) * product;
-      }
+    // The sum of the `pilot` rows before this one, and the same weighted by their distance.
+    double window = 0;
+    double weighted = 0;
+    for (std::ptrdiff_t i = 0; i < scores.rows; ++i) {
+      level += column[i] * (column[i] + 2 * window);
+      moment += 2 * column[i] * weighted;
+      const double leaving = i >= pilot ? column[i - pilot] : 0;
+      window += column[i] - leaving;
+      weighted += window - static_cast<double>(pilot) * leaving;
     }
     lag = std::fmax(lag, 1.1447 * std::cbrt(moment / level * (moment / level) * count));
   }

@@ -63,10 +63,10 @@ struct Shared {
 
 // Binds the operands one by one, so that each mix of registers and slots has a loop of its own.
 template <typename Operation, typename... Bound>
-MCERROR_INLINE void sweep(const Instruction& instruction, Register* registers,
+MCERROR_INLINE void sweep(const Instruction& instruction, Registers& registers,
                           const Constants& constants, int from, int to, Bound... bound) {
   if constexpr (sizeof...(Bound) == Operation::kOperands) {
-    double* out = registers[instruction.target].lanes.data();
+    double* out = registers[instruction.target];
     for (int i = from; i < to; i += 2 * kWidth) {
       const Vec first = Operation::apply(constants, bound.at(i)...);
       const Vec second = Operation::apply(constants, bound.at(i + kWidth)...);
@@ -76,7 +76,7 @@ MCERROR_INLINE void sweep(const Instruction& instruction, Register* registers,
   } else {
     const int operand = instruction.operands[sizeof...(Bound)];
     if (operand >= 0) {
-      const Varying next{registers[operand].lanes.data()};
+      const Varying next{registers[operand]};
       sweep<Operation>(instruction, registers, constants, from, to, bound..., next);
     } else {
       sweep<Operation>(instruction, registers, constants, from, to, bound...,
@@ -99,12 +99,12 @@ MCERROR_OPCODES(MCERROR_DEFINE)
 #undef MCERROR_DEFINE
 
 template <typename Operation>
-void execute(const Instruction& instruction, Register* registers, const Constants& constants,
+void execute(const Instruction& instruction, Registers& registers, const Constants& constants,
              int from, int to) {
   sweep<Operation>(instruction, registers, constants, from, to);
 }
 
-inline void run(const Code& code, Register* registers, const Constants& constants, int lanes) {
+inline void run(const Code& code, Registers& registers, const Constants& constants, int lanes) {
 #define MCERROR_LIST(name, operands, value) &execute<Do_##name>,
   static constexpr std::array kExecutors = {MCERROR_OPCODES(MCERROR_LIST)};
 #undef MCERROR_LIST

@@ -8,6 +8,7 @@
 #include "random/stream.h"
 #include "vm/lookup.h"
 #include "vm/program.h"
+#include "vm/registers.h"
 
 // MinGW's GCC misaligns wide vectors on the stack (GCC bug 54412), so Windows has the baseline.
 #if defined(__x86_64__) && !defined(_WIN32)
@@ -16,7 +17,7 @@
 
 namespace mcerror {
 
-// The most lanes in a block of paths or rows, and so in a register.
+// The most lanes in a block of paths or rows.
 constexpr int kLanes = 2048;
 // The usual number, with which a program's registers stay in the L1 cache.
 constexpr int kNarrowBlock = 256;
@@ -24,15 +25,10 @@ constexpr int kNarrowBlock = 256;
 // Kernels but `run` and `find` take a multiple of this many lanes.
 constexpr int kGroups = 32;
 
-struct alignas(64) Register {
-  // One cache line to spare, so that the same lane of each register falls in another cache set.
-  std::array<double, kLanes + 8> lanes;
-};
-
 struct Kernels {
   const char* name;
   // May compute a few lanes more than it is asked to.
-  void (*run)(const Code& code, Register* registers, const Constants& constants, int lanes);
+  void (*run)(const Code& code, Registers& registers, const Constants& constants, int lanes);
   // Lists the lanes for which `values < limit` is `below`, and returns how many there are. `found`
   // needs room for one more.
   int (*find)(const double* values, double limit, bool below, int lanes, int* found);

@@ -57,5 +57,8 @@ test_that("a mean with infinite variance has an error bar that covers, or a warn
     NA
   )
   expect_lte(sum(misses), 12)
-  expect_warning(run(sampling = "plain"), class = "mcerror_infinite_variance")
+  suppressWarnings(
+    expect_warning(run(sampling = "plain"), class = "mcerror_infinite_variance"),
+    classes = "mcerror_few_paths"
+  )
 })

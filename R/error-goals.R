@@ -20,7 +20,7 @@ candidate_covariances <- function(fit, type) {
 }
 
 # For each term: the largest `se` that the covariances give, the name of the one that gives it
-# (`type`), and `pull`, that covariance times the gradient.
+# (`type`) among the `candidates`, and `pull`, that covariance times the gradient.
 statistical_error <- function(gradient, covariances) {
   count <- nrow(gradient)
   result <- list(se = numeric(count), type = rep("none", count), pull = 0 * gradient)
@@ -31,7 +31,7 @@ statistical_error <- function(gradient, covariances) {
     result$type[larger] <- type
     result$pull[larger, ] <- gradient[larger, , drop = FALSE] %*% covariances[[type]]
   }
-  result
+  c(result, list(candidates = names(covariances)))
 }
 
 # The size against which each derivative is judged: its own, or a twentieth of the largest

@@ -43,7 +43,11 @@ influences <- function(region, gradient) {
 robust_stretch <- function(fit, region, gradient, stat, level) {
   variance_from <- function(covariance) rowSums((gradient %*% covariance) * gradient)
   own <- variance_from(region$covariance)
-  rows <- if (!is.null(region$likelihood) && any(stat$type %in% c("sandwich", "hac"))) {
+  clusters <- if (!is.null(region$likelihood) && "hac" %in% stat$candidates) {
+    volatility_clusters(fit, region$settings)
+  }
+  is_robust <- !is.null(clusters) || any(stat$type %in% c("sandwich", "hac"))
+  rows <- if (!is.null(region$likelihood) && is_robust) {
     influences(region, gradient)
   }
   count_noise <- 0 * own
@@ -53,7 +57,7 @@ robust_stretch <- function(fit, region, gradient, stat, level) {
     count_noise <- 2 * counted^2 / dispersion(fit$series)$freedom
   }
   stretch <- function(k) {
-    robust <- list(variance = stat$se[[k]]^2, freedom = Inf, lean = 0)
+    robust <- list(variance = stat$se[[k]]^2, freedom = Inf, sides = c(1, 1))
     if (own[[k]] <= 0) {
       return(c(1, 1))
     }
@@ -61,51 +65,20 @@ robust_stretch <- function(fit, region, gradient, stat, level) {
       noise <- square_noise(rows[, k]) + count_noise[[k]]
       robust$freedom <- 2 * robust$variance^2 / max(noise, 0)
       if (stat$type[[k]] == "hac") {
-        robust <- allow_for_clusters(robust, rows[, k], own[[k]], fit$lag)
+        robust <- allow_for_dependence(robust, rows[, k], own[[k]], fit$lag)
       }
     }
+    robust <- clustered_error(rows[, k], clusters, fit$lag) %||% robust
     ratio <- robust$variance / own[[k]]
     tail <- (1 + level) / 2
     student <- stats::qt(tail, max(robust$freedom, 3, na.rm = TRUE)) / stats::qnorm(tail)
-    sqrt(min(ratio, 1) + max(ratio - 1, 0) * student^2) * (1 + pmax(c(-1, 1) * robust$lean, 0))
+    sqrt(min(ratio, 1) + max(ratio - 1, 0) * student^2) * robust$sides
   }
   t(vapply(seq_along(own), stretch, c(0, 0)))
 }
 
 # The variance of the sum of the squares of independent `rows`.
 square_noise <- function(rows) sum(rows^4) - sum(rows^2)^2 / length(rows)
-
-# A record that happens to lack large clusters understates both a volatility and its error. So the
-# side to which the scores are skewed is longer by this share, which was set by simulating GARCH
-# returns (docs/intervals.md).
-cluster_lean <- 1 / 3
-
-# Bartlett's weights miss much of a slowly fading dependence. Where the scores in `rows` show any,
-# or show fat tails, their slowest waves measure it. Each sign is a test at two standard errors.
-allow_for_clusters <- function(robust, rows, own, lag) {
-  count <- length(rows)
-  squares <- sum(rows^2)
-  is_dependent <- robust$variance > squares * (1 + 2 * sqrt(4 * lag / (3 * count)))
-  # The squared score of a normal scale has a relative variance of 14.
-  is_fat <- squares > own * (1 + 2 * sqrt(14 / count))
-  if (squares == 0 || !(is_dependent || is_fat)) {
-    return(robust)
-  }
-  waves <- max(round(count^(1 / 3)), 4)
-  skewness <- sqrt(count) * sum(rows^3) / squares^1.5
-  list(
-    variance = max(robust$variance, squares, cosine_variance(rows, waves)),
-    freedom = 1 / (1 / waves + square_noise(rows) / (2 * squares^2)),
-    lean = is_dependent * cluster_lean * max(min(skewness / 2, 1), -1)
-  )
-}
-
-# The variance of each column's sum, from its projections on the slowest cosines.
-cosine_variance <- function(rows, waves) {
-  angles <- pi * (seq_len(NROW(rows)) - 0.5) / NROW(rows)
-  squares <- lapply(seq_len(waves), function(k) drop(crossprod(cos(k * angles), rows))^2)
-  2 * Reduce(`+`, squares) / waves
-}
 
 needs_calibration <- function(fit, region) {
   if (!isTRUE(region$likelihood$dependent)) {

@@ -115,7 +115,11 @@ sounder_gradient <- function(run, reading) {
   # Where paths reach a floor at which the diffusion's slope is infinite, as in sqrt(x), the
   # derivative process can have no variance, and its standard error means nothing.
   sizes <- rep(abs(run$values[run$plan$parameters]), each = nrow(reading$mean))
-  wild <- !is.finite(reading$mean[, -1]) | reading$spread[, -1] * sizes > 25 * reading$spread[, 1]
+  ratio <- reading$spread[, -1] * sizes / reading$spread[, 1]
+  # A window alone makes a derivative some ten times noisier, but leaves the groups' means normal.
+  squares <- reading$deviations[, -seq_len(nrow(reading$mean)), drop = FALSE]^2
+  is_even <- !is.null(run$plan$gaps) & apply(squares, 2, max) < 0.35 * colSums(squares)
+  wild <- ratio > ifelse(is_even, 250, 25)
   if (run$plan$has_floor && any(wild & reading$spread[, 1] > 0, na.rm = TRUE)) "difference"
 }
 

@@ -79,10 +79,12 @@ move_within <- function(value, change, range) {
 profile_interval <- function(answer, region) {
   question <- answer$question
   table <- answer$table
-  calibrated <- question$interval == "auto" && needs_calibration(question$fit, region)
+  is_slow <- needs_calibration(question$fit, region)
+  calibrated <- question$interval == "auto" && is_slow
   stat <- statistical_error(answer$gradient, answer$covariances)
   seed <- if (calibrated) answer$seed
   limits <- cutoffs(question$fit, region, answer$gradient, stat, answer$level, seed)
+  region$weak_points <- if (is_slow) weak_points(region, min(limits))
   is_flat <- rowSums(abs(answer$gradient) > 4 * answer$gradient_se) == 0
   ends <- limits
   for (j in seq_along(question$jobs)) {
@@ -117,7 +119,17 @@ profile_interval <- function(answer, region) {
 shared_readings <- function(answer, j, region) {
   readings <- list()
   function(point, exactly) {
-    gaps <- vapply(readings, function(reading) sum((reading$place - point$place)^2), 0)
+    # A point on a bent ridge has no `place`, and no straight line leads from it to another.
+    gap_to <- function(reading) {
+      if (identical(reading$theta, point$theta)) {
+        0
+      } else if (is.null(reading$place) || is.null(point$place)) {
+        Inf
+      } else {
+        sum((reading$place - point$place)^2)
+      }
+    }
+    gaps <- vapply(readings, gap_to, 0)
     if (any(gaps <= if (exactly) 0 else 0.01 * sum(point$place^2))) {
       return(readings[[which.min(gaps)]])
     }

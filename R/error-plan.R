@@ -1,6 +1,6 @@
 # Compiles all that a run needs for one group of terms that share their paths.
 
-# `request` has the `setting`, the `terms`, the `scheme`, which states are `inward`, the
+# `request` has the `setting`, the `terms`, the `scheme`, the survey's `shape`, the
 # `parameters` to differentiate in and `how`, whether paths are `tilted`, and what
 # jump_choices() adds.
 #
@@ -11,7 +11,7 @@
 plan_run <- function(request) {
   request$terms <- unname(request$terms)
   remember(list("plan", request), {
-    dynamics <- path_dynamics(request$setting, request$scheme, request$inward)
+    dynamics <- path_dynamics(request$setting, request$scheme, request$shape)
     if (is.infinite(request$terms[[1]]$horizon)) {
       plan_forever(dynamics, request)
     } else {
@@ -23,10 +23,17 @@ plan_run <- function(request) {
 plan_path <- function(dynamics, request) {
   path <- new_path(dynamics, request$terms, request$tilted)
   lumped <- if (request$may_lump && has_events(dynamics) && is_read_smoothly(path)) {
-    lumped_dynamics(request$setting, request$scheme, request$inward)
+    lumped_dynamics(request$setting, request$scheme, request$shape)
   }
-  if (!is.null(lumped)) {
-    dynamics <- lumped
+  # On a ladder of grids the exact step's further draws would not line up, and add much noise.
+  is_dated <- !any(vapply(path$watchers, function(watcher) is.null(watcher$times), NA))
+  exact <- if (
+    has_root_step(dynamics) && is_dated && request$scheme == "auto" && request$how != "score"
+  ) {
+    path_dynamics(request$setting, "exact", request$shape)
+  }
+  if (!is.null(lumped %||% exact)) {
+    dynamics <- lumped %||% exact
     path <- new_path(dynamics, request$terms, request$tilted)
   }
   path$is_paced <- request$may_pace && is_read_smoothly(path)

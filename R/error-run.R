@@ -18,7 +18,7 @@ new_run <- function(job, fit, options) {
       setting = job$setting,
       terms = if (jumps$may_control) lapply(terms, with_control) else terms,
       scheme = options$scheme,
-      inward = survey$inward,
+      shape = survey$shape,
       parameters = c(options$parameters, level$name),
       how = if (on_edge && options$gradient == "auto") "difference" else options$gradient,
       tilted = FALSE

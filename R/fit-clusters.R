@@ -49,11 +49,13 @@ volatility_clusters <- function(fit, settings) {
   # The share of the long-run effect that a record of this length holds.
   held <- 1 - (1 - (1 - fading)^count) / (count * fading)
   variances <- sums[2, ] * (count / length(recent)) * (1 + held * ((1 - cluster_gains)^-2 - 1))
-  list(excess = squares - 1, variance = stats::weighted.mean(variances, exp(-deviance / 2)))
+  variance <- stats::weighted.mean(variances, exp(-deviance / 2))
+  # Near a unit root that has no limit. At this cap the volatility's upper end has more than doubled.
+  list(excess = squares - 1, variance = min(variance, (0.5 * count)^2))
 }
 
 # The `variance` of the sum of the influences `rows`, and the factors for its two `sides`. NULL
-# unless most of it comes from the `clusters`.
+# unless they mostly follow the squares: a drift's do so only by chance.
 clustered_error <- function(rows, clusters, lag) {
   if (is.null(clusters)) {
     return(NULL)
@@ -61,7 +63,7 @@ clustered_error <- function(rows, clusters, lag) {
   slope <- sum(rows * clusters$excess) / sum(clusters$excess^2)
   own <- slope^2 * clusters$variance
   rest <- score_variance(cbind(rows - slope * clusters$excess), 1, lag)[[1]]
-  if (own > rest) {
+  if (slope^2 * sum(clusters$excess^2) > sum(rows^2) / 2) {
     sides <- 1 + (cluster_sides - 1) * own / (own + rest)
     list(variance = own + rest, freedom = Inf, sides = if (slope > 0) sides else rev(sides))
   }

@@ -62,7 +62,7 @@ crossing <- function(excess, cutoff) {
   inner <- c(0, -cutoff)
   for (radius in cutoff * c(1.1, 1.5, 2.5, 5, 15, farthest_reach)) {
     beyond <- excess(radius)
-    if (beyond > 0) {
+    if (beyond >= 0) {
       ends <- c(inner[[1]], radius)
       return(
         stats::uniroot(
@@ -133,6 +133,24 @@ extreme_point <- function(region, evaluate, gradient, sign, cutoff, precision, v
   }
   lead <- if (!is.null(gradient)) sign * crossprod(region$basis, gradient)
   points <- if (any(lead != 0)) list(visit(lead))
+  enough <- precision * cutoff * sqrt(sum(lead^2))
+  best <- if (length(points) > 0 && is_bent(region, points[[1]], cutoff)) {
+    centre <- list(theta = region$centre, gradient = gradient)
+    ridge_point(region, evaluate, centre, sign, cutoff, points[[1]], enough)
+  }
+  if (is.null(best) || identical(best, points[[1]]) || points[[1]]$rise < 0) {
+    straight <- straight_extreme(region, evaluate, visit, points, sign, precision, visits)
+    if (!isTRUE(best$height > straight$height)) best <- straight
+  }
+  for (theta in region$weak_points) {
+    start <- c(list(theta = theta), evaluate(list(theta = theta), exactly = TRUE))
+    best <- ridge_point(region, evaluate, start, sign, cutoff, best, enough)
+  }
+  best
+}
+
+# The search along straight rays, from the `points` visited so far: one, or none.
+straight_extreme <- function(region, evaluate, visit, points, sign, precision, visits) {
   turned <- length(points) > 0 && points[[1]]$rise < 0
   if (turned) {
     points <- c(points, list(turning_point(region, evaluate, points[[1]], sign)))

@@ -59,9 +59,7 @@ paced_jumps <- function(count) round(2^(round(2 * log2(0.9 * count)) / 2))
 # The total budget of the paced jumps. Drawing it first, as a Brownian bridge does its end, puts
 # most of the noise in the count of jumps on one Sobol coordinate.
 pace_jumps <- function(view, u) {
-  law <- list(name = "gamma", args = list(shape = quote(count), rate = 1))
-  mark <- law_mark(law, list(count = leaf("parameter", "<paced>")))
-  store(view, list(`<pace>` = mark$quantile(u)))
+  store(view, list(`<pace>` = gamma_quantile(u, leaf("parameter", "<paced>"), 1)))
 }
 
 # The budget for the wait after `count` jumps: a unit exponential, made from the uniform `u`. Within

@@ -244,16 +244,15 @@ lognormal_law <- function(logged, x, row) {
 # negative at zero makes zero absorbing, and a path that has not reached it then has the same
 # density with the order's sign changed.
 square_root_law <- function(drift, diffusion, x, row) {
-  variance <- divide_out(square_of(diffusion), x)
-  line <- if (!is.null(variance) && !depends_on(variance, list(x))) affine_in(drift, x)
+  line <- square_root_form(drift, diffusion, x)
   if (is.null(line)) {
     return(NULL)
   }
   node({
     growth <- line$slope * row$step
     span <- row$step * exprel(growth)
-    rate <- 2 / (variance * span)
-    order <- 2 * line$intercept / variance - 1
+    rate <- 2 / (line$variance * span)
+    order <- 2 * line$intercept / line$variance - 1
     root_from <- exp(growth / 2) * sqrt(row$from)
     root_to <- sqrt(row$to)
     bessel <- apply_op(

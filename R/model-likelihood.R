@@ -13,6 +13,7 @@
 # method      "exact", "euler", or one of `jump_methods`
 # supply      optional: (likelihood, theta, settings) gives further columns, which depend on the
 #             parameters, or NULL where there is no likelihood
+# weights     optional: a weight for each row
 # rounding    optional: the relative error of the log-likelihood, if it is more than a double's
 # search      optional: takes the place of the search for starting values in maximise()
 # solver      if the maximum is not found by climbing, the function(likelihood, settings) for it
@@ -118,10 +119,17 @@ log_likelihood <- function(likelihood, theta, settings = engine_settings()) {
   values <- matrix(c(numeric(count), constants), count + length(constants), NCOL(theta))
   values[seq_len(count), ] <- theta
   rownames(values) <- c(likelihood$parameters, names(constants))
-  sums <- if (is.null(likelihood$supply)) {
+  sums <- if (is.null(likelihood$supply) && is.null(likelihood$weights)) {
     sum_rows(likelihood$program, values, likelihood$table, settings)
   } else {
-    sum_at <- function(k) colSums(row_scores(likelihood, values[, k], settings))
+    sum_at <- function(k) {
+      scores <- row_scores(
+        likelihood,
+        stats::setNames(values[seq_len(count), k], likelihood$parameters),
+        settings
+      )
+      colSums(scores * (likelihood$weights %||% 1))
+    }
     matrix(vapply(seq_len(ncol(values)), sum_at, numeric(count + 1)), count + 1)
   }
   value <- sums[count + 1, ]

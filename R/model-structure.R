@@ -58,3 +58,11 @@ needs_positive <- function(coefficients, x) {
     NA
   ))
 }
+
+# The drift's `intercept` and `slope`, and the `variance` for each unit of x, or NULL unless the drift
+# is linear and the diffusion a multiple of sqrt(x).
+square_root_form <- function(drift, diffusion, x) {
+  variance <- divide_out(square_of(diffusion), x)
+  line <- if (!is.null(variance) && !depends_on(variance, list(x))) affine_in(drift, x)
+  if (!is.null(line)) c(line, variance = variance)
+}

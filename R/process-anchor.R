@@ -177,8 +177,9 @@ first_lurch <- function(process, kit, to) {
 # Moves the anchor to the estimate at the mark, if that is `due` or the anchor is stale.
 review_anchor <- function(process, kit, due) {
   theta <- process$anchor$theta
-  anchor <- if (due || is_stale(process, kit)) {
-    next_anchor(process, kit, one_step(kit, theta, process$mark$sums), process$mark$steps, theta)
+  mark <- process$mark
+  anchor <- if (due || step_miss(process, kit, theta, mark$sums, mark$steps) >= 0.01) {
+    next_anchor(process, kit, one_step(kit, theta, mark$sums), mark$steps, theta)
   }
   if (is.null(anchor)) process else set_anchor(process, anchor)
 }
@@ -202,19 +203,17 @@ likelihood_until <- function(process, steps) {
   sde_likelihood(process$model, series_until(process, steps), process$fixed, process$likelihood)
 }
 
-# Whether a scoring step would miss the maximum by a tenth of a standard error. It misses by about
-# half the step times the change in the information along it, which the probe measures.
-is_stale <- function(process, kit) {
-  theta <- process$anchor$theta
+# By how many standard errors, squared, a scoring step from `theta` with the `sums` of that many
+# `steps` would miss the maximum. It misses by about half the step times the change in the
+# information along it, which the probe measures.
+step_miss <- function(process, kit, theta, sums, steps) {
   size <- length(theta)
-  scoring <- scoring_step(process$mark$sums, size)
-  stepped <- one_step(kit, theta, process$mark$sums)
-  ends <- cbind(c(theta, process$constants), c(stepped, process$constants))
-  sums <- sum_rows(kit$program, ends, process$probe, kit$settings)
-  change <- information_in(sums[, 2] - sums[, 1], size) *
-    (process$mark$steps / length(process$probe$end))
+  scoring <- scoring_step(sums, size)
+  ends <- cbind(c(theta, process$constants), c(one_step(kit, theta, sums), process$constants))
+  probed <- sum_rows(kit$program, ends, process$probe, kit$settings)
+  change <- information_in(probed[, 2] - probed[, 1], size) * (steps / length(process$probe$end))
   miss <- change %*% scoring$step / 2
-  !isTRUE(sum(miss * (scoring$covariance %*% miss)) < 0.01)
+  max(sum(miss * (scoring$covariance %*% miss)), if (anyNA(miss)) Inf, na.rm = TRUE)
 }
 
 # An anchor at the estimate `theta`, if that is within a third of a standard error of the maximum,

@@ -3,14 +3,25 @@
 # `theta` and its `covariance` after `steps` steps.
 estimate_at <- function(process, steps) {
   kit <- pass_kit(process)
-  step_from <- function(anchor, sums = NULL) {
-    sums <- sums %||% (anchor$sums + sum_steps(process, kit, anchor, anchor$steps, steps))
+  step_from <- function(anchor, sums = anchor$sums) {
     scoring <- scoring_step(sums, length(process$free))
     dimnames(scoring$covariance) <- list(process$free, process$free)
     list(theta = within_bounds(kit, anchor$theta + scoring$step), covariance = scoring$covariance)
   }
-  first <- step_from(anchor_at(process, steps), if (steps == process$count) process$sums)
-  if (process$method == "two_step") step_from(paper_anchor(process, kit, first$theta)) else first
+  sums_from <- function(anchor) anchor$sums + sum_steps(process, kit, anchor, anchor$steps, steps)
+  anchor <- anchor_at(process, steps)
+  sums <- if (steps == process$count) process$sums else sums_from(anchor)
+  first <- step_from(anchor, sums)
+  if (process$method == "two_step") {
+    second <- paper_anchor(process, kit, first$theta)
+    return(step_from(second, sums_from(second)))
+  }
+  # Where kappa passes through zero, a step that is short in kappa and mu is far off in their product.
+  if (process$method == "doubling" && step_miss(process, kit, anchor$theta, sums, steps) > 1) {
+    anchor <- next_anchor(process, kit, first$theta, steps, anchor$theta)
+    first <- if (is.null(anchor)) first else step_from(anchor)
+  }
+  first
 }
 
 anchor_steps <- function(process) vapply(process$anchors, `[[`, 0, "steps")

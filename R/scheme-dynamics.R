@@ -3,9 +3,9 @@
 # A positive state is read as no less than this, so that its logarithm and powers are finite.
 smallest_state <- 1e-100
 
-# What the start alone shows: each state's `value`, whether it is `inward` (it cannot leave the
-# positive side), the `stiffness` (the steepest slope of a drift), each source's rate, and the
-# lowest `tail_index` of any mark.
+# What the start alone shows: each state's `value`, the `stiffness` (the steepest slope of a drift),
+# each source's rate, the lowest `tail_index` of any mark, and the `shape` that a scheme must suit:
+# which states are `inward` (they cannot leave the positive side), and root_draws().
 survey_start <- function(setting, values) {
   program <- remember(list("start", setting), {
     sde <- measured_equations(setting)
@@ -14,6 +14,7 @@ survey_start <- function(setting, values) {
     outputs <- c(
       unlist(lapply(names(sde$states), start_quantities, sde), use.names = FALSE),
       tail_index,
+      root_freedom(sde),
       lapply(sde$sources, `[[`, "rate")
     )
     start <- replace(sde$initial, names(sde$initial) == "<mixing>", list(1))
@@ -36,13 +37,16 @@ survey_start <- function(setting, values) {
     state <- program$states[outside][[1]]
     abort_bad_start(state, survey["value", state])
   }
-  rates <- found[-c(by_state, length(by_state) + 1)]
+  rates <- found[-c(by_state, length(by_state) + 1:2)]
   if (!isTRUE(all(rates >= 0))) {
     abort_fault("<negative rate>")
   }
   list(
     value = stats::setNames(survey["value", ], program$states)[started_states(setting$model)],
-    inward = survey["inward", ] %in% 1,
+    shape = list(
+      inward = survey["inward", ] %in% 1,
+      root_draws = root_draws(found[[length(by_state) + 2]])
+    ),
     stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ]))),
     tail_index = found[[length(by_state) + 1]],
     rates = rates
@@ -102,7 +106,7 @@ logarithmic <- function(state, sde) {
 # As measured_equations(), but `states` are the simulated coordinates, and `drift`, `diffusion`,
 # `start` and the sources' rates are in those. A state is `in_logs` or `floored` or neither; the
 # effect on one in logs is relative. `names` says what each name means in a functional.
-path_dynamics <- function(setting, scheme, inward) {
+path_dynamics <- function(setting, scheme, shape) {
   sde <- measured_equations(setting)
   states <- sde$states
   coefficients <- unname(c(sde$drift, sde$diffusion))
@@ -110,7 +114,7 @@ path_dynamics <- function(setting, scheme, inward) {
   has_logs <- !vapply(logs, is.null, NA)
   in_logs <- has_logs & scheme %in% c("auto", "exact")
   floored <- !in_logs &
-    (has_logs | inward | vapply(states, needs_positive, NA, coefficients = coefficients))
+    (has_logs | shape$inward | vapply(states, needs_positive, NA, coefficients = coefficients))
   natural <- Map(function(x, logged) if (logged) node(exp(x)) else x, states, in_logs)
 
   # `own` names a state in whose logarithm the formula is written already.
@@ -149,6 +153,7 @@ path_dynamics <- function(setting, scheme, inward) {
     floored = floored,
     sources = sources,
     draw = sde$draw,
+    root_draws = shape$root_draws,
     renewal = sde$renewal,
     loadings = lapply(sde$loadings, `[`, felt),
     drift = sapply(names(states), coefficient, "drift", simplify = FALSE),
@@ -160,7 +165,11 @@ path_dynamics <- function(setting, scheme, inward) {
     ),
     names = c(natural, list(t = running_time()), sde$parameters, leaves("parameter", level_name))
   )
-  c(dynamics, list(scheme = choose_scheme(dynamics, scheme)))
+  dynamics$scheme <- choose_scheme(dynamics, scheme)
+  if (scheme == "exact" && has_root_step(dynamics)) {
+    dynamics$loadings[[1]] <- c(dynamics$loadings[[1]], numeric(shape$root_draws))
+  }
+  dynamics
 }
 
 # A discrete step can overshoot the edge of a coefficient's domain, as with sqrt(1 - x). The

@@ -104,7 +104,6 @@ risk_system <- function(model, parameters, setting) {
     premium <- node((1 + model$loading) * parameters$lambda * mean)
   }
   none <- lapply(states, function(state) 0)
-  mixing <- list(name = "gamma", args = list(shape = quote(size), rate = quote(size)))
   list(
     states = states,
     initial = none,
@@ -117,7 +116,9 @@ risk_system <- function(model, parameters, setting) {
       effect = list(x = node_sub(retained), loss = retained),
       compensated = FALSE
     )),
-    renewal = if (mixed) function(u) list(`<mixing>` = law_mark(mixing, parameters)$quantile(u))
+    renewal = if (mixed) {
+      function(u) list(`<mixing>` = gamma_quantile(u, parameters$size, parameters$size))
+    }
   )
 }
 

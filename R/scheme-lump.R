@@ -14,8 +14,8 @@ refuse_lumps <- function() rlang::abort("Jumps must be drawn singly.", "mcerror_
 
 # The model's dynamics with lumps for steps, or NULL unless its one state is a Levy process whose
 # steps have a smooth density.
-lumped_dynamics <- function(setting, scheme, inward) {
-  dynamics <- path_dynamics(c(setting, keeps_densities = TRUE), scheme, inward)
+lumped_dynamics <- function(setting, scheme, shape) {
+  dynamics <- path_dynamics(c(setting, keeps_densities = TRUE), scheme, shape)
   if (!can_lump(dynamics)) {
     return(NULL)
   }
@@ -24,7 +24,9 @@ lumped_dynamics <- function(setting, scheme, inward) {
     list(
       mean = node(stored(before, state) + dynamics$drift[[state]] * h),
       scale = 1,
-      reshape = function(noise) external_curve(table, "quantile", node(noise / sqrt(h)), lump_knots)
+      reshape = function(noise) {
+        external_curve(table, "quantile", node(noise[[1]] / sqrt(h)), lump_knots)
+      }
     )
   }
   dynamics$diffusion[[1]] <- 1

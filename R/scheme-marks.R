@@ -74,6 +74,12 @@ law_mark <- function(law, parameters, truncation = NULL) {
   mark
 }
 
+# The value that a gamma variable exceeds with chance s.
+gamma_quantile <- function(s, shape, rate) {
+  law <- list(name = "gamma", args = list(shape = quote(shape), rate = quote(rate)))
+  law_mark(law, list(shape = shape, rate = rate))$quantile(s)
+}
+
 # What law_nodes() needs in order to give g's values and their chances, and the `inputs` for it.
 quadrature_of <- function(mark, g) {
   atoms <- mark$atoms

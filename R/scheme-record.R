@@ -6,8 +6,12 @@ record_paths <- function(fit, start, times, paths, seed) {
   setting <- path_setting(fit, start)
   values <- c(fit$coef, stats::setNames(start, start_name(names(start))), `<stretch>` = 1)
   survey <- survey_start(setting, values)
-  plan <- remember(list("record", setting, survey$inward, ceiling(max(times))), {
-    path <- new_path(path_dynamics(setting, "auto", survey$inward), list())
+  plan <- remember(list("record", setting, survey$shape, ceiling(max(times))), {
+    dynamics <- path_dynamics(setting, "auto", survey$shape)
+    if (has_root_step(dynamics)) {
+      dynamics <- path_dynamics(setting, "exact", survey$shape)
+    }
+    path <- new_path(dynamics, list())
     states <- lapply(path$dynamics$names[fit$model$states], see, view = date_view(path))
     names(states) <- term_name(seq_along(states))
     moving <- moving_sections(path, max(times))

@@ -1,11 +1,12 @@
 # The schemes: how states move over one step.
 
 # A scheme's `step(state, dynamics, before, h)` describes the new state as
-# m = mean + scale dW + curvature (dW^2 - h), or factor exp(m), with `reshape(dW)` for dW if it
-# has one. `before` is the view at the start, with its time `when` of the way through. `order` is
+# m = mean + scale dW + curvature (dW^2 - h), or factor exp(m), with `reshape(noise)` for dW if
+# it has one. `before` is the view at the start, with its time `when` of the way through. `order` is
 # the weak order for smooth functionals.
 schemes <- list(
   exact = list(label = "exact", order = Inf, when = 0, step = function(...) linear_step(...)),
+  root = list(label = "exact", order = Inf, when = 0, step = function(...) root_step(...)),
   midpoint = list(
     label = "exact for coefficients frozen mid-step",
     order = 2,
@@ -20,6 +21,9 @@ schemes <- list(
 )
 
 choose_scheme <- function(dynamics, wanted) {
+  if (wanted == "exact" && has_root_step(dynamics)) {
+    return(schemes$root)
+  }
   forms <- Map(affine_in, dynamics$drift, dynamics$states)
   level <- max(vapply(c(unlist(forms), dynamics$diffusion), level_of, 0L))
   if (any(vapply(forms, is.null, NA) | dynamics$floored)) {
@@ -39,7 +43,8 @@ choose_scheme <- function(dynamics, wanted) {
     abort_mcerror(
       c(
         "This model has no exact scheme.",
-        i = "That needs a linear drift and a constant diffusion, in {.var x} or in {.code log(x)}.",
+        i = "That needs a linear drift and a constant diffusion, in {.var x} or in {.code log(x)},
+             or one state like that of {.fn cir_model}.",
         i = "Use {.code scheme = \"auto\"}, which measures and removes the grid's bias."
       ),
       "no_exact_scheme"
@@ -120,7 +125,7 @@ step_states <- function(dynamics, before, h, noise, scored) {
   states <- Map(
     function(step, weights, noisy) {
       increment <- if (noisy) sum_of_products(weights, noise) else 0
-      increment <- (step$reshape %||% identity)(increment)
+      increment <- if (is.null(step$reshape)) increment else step$reshape(noise)
       moved <- node(
         step$mean + step$scale * increment + (step$curvature %||% 0) * (increment^2 - h)
       )

@@ -60,3 +60,12 @@ test_that("steps of only two sizes still have their information", {
   fit <- fit_model(brownian_model(), c(1, 2, 1, 2, 1), dt = 1)
   expect_close(standard_errors(fit), sqrt(1 / c(4, 8)), 1e-4)
 })
+
+test_that("a point far out on a ridge is not taken for the maximum", {
+  for (seed in c(7, 16, 20)) {
+    rates <- 0.03 + cumsum(withr::with_seed(seed, rnorm(2000, 2e-5, sd = 5e-4)))
+    rates[seq(5, 2000, 23)] <- NA
+    fit <- function(start = NULL) coef(fit_model(ou_model(), rates, dt = 1 / 260, start = start))
+    expect_equal(fit(c(kappa = -0.13, mu = 1680, sigma = 0.008)), fit(), tolerance = 1e-3)
+  }
+})

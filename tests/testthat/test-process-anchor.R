@@ -75,3 +75,11 @@ test_that("doubling follows a lurch between its checkpoints", {
   process <- mle_process(ou_model(), x, dt = 0.1, learning = 12.8)
   expect_lt(distance_to(process, fit_model(ou_model(), x, dt = 0.1)), 0.2)
 })
+
+test_that("a process whose reversion ends near zero still has the fit's drift", {
+  drift <- rep(c(0, 5e-5, -3e-5, 0), c(3000, 1500, 2000, 2500))
+  rates <- 0.03 + cumsum(drift + withr::with_seed(22, rnorm(9000, sd = 5e-4)))
+  fitted <- coef(fit_model(ou_model(), rates, dt = 1 / 260))
+  expect_lt(abs(fitted[["kappa"]]), 0.005)
+  expect_equal(coef(mle_process(ou_model(), rates, dt = 1 / 260)), fitted, tolerance = 0.05)
+})

@@ -1,0 +1,24 @@
+test_that("an interval follows a bent ridge to the profile's own ends", {
+  truth <- as_fit(cir_model(), c(kappa = 0.1, mu = 0.05, sigma = 0.06))
+  rates <- simulate(truth, n = 361, dt = 1 / 12, x0 = 0.02, seed = 6)[[1]]
+  fit <- fit_model(cir_model(), rates, dt = 1 / 12, fixed = c(sigma = 0.06))
+  grid <- expand.grid(kappa = seq(1e-5, 0.7, length.out = 60), pull = seq(1e-5, 0.03, 2.5e-4))
+  height <- function(kappa, pull) {
+    scale <- 4 * kappa / (0.06^2 * -expm1(-kappa / 12))
+    centre <- scale * rates[-361] * exp(-kappa / 12)
+    sum(log(scale) + dchisq(scale * rates[-1], 4 * pull / 0.06^2, centre, log = TRUE))
+  }
+  inside <- grid[mapply(height, grid$kappa, grid$pull) > logLik(fit) - 1.97^2 / 2, ]
+  expect_lt(min(inside$kappa), 0.01)
+  means <- with(inside, 0.06 * exp(-10 * kappa) - pull * expm1(-10 * kappa) / kappa)
+  answer <- mc_error(
+    fit,
+    expected_value(~x, 10),
+    x0 = 0.06,
+    interval = "profile",
+    vcov = "information",
+    seed = 1
+  )
+  ends <- c(answer$table$lower, answer$table$upper)
+  expect_lt(max(abs(ends - range(means))), 0.04 * diff(range(means)))
+})

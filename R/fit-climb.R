@@ -26,6 +26,9 @@ decades <- function(likelihood, theta) log10(abs(theta) / likelihood$hints$scale
 
 far_from_scale <- function(likelihood, theta) abs(decades(likelihood, theta)) > 2 & theta != 0
 
+# Far out on a ridge the gradient is level, and any curvature is only rounding.
+is_astray <- function(likelihood, theta) any(decades(likelihood, theta) > 4)
+
 has_score <- function(likelihood) !likelihood$parameters %in% likelihood$thresholds
 
 # The scores' outer product, estimated from a sample of the rows.
@@ -83,7 +86,8 @@ climb <- function(likelihood, theta, settings) {
     level <- level && gain < 20 && all(abs(point$theta / before$theta - 1)[by_ratio] < 0.5)
     if (level || idle == 2) break
   }
-  point$settled <- !any(frame$flat) && (level || (likelihood$kinked && idle == 2))
+  point$settled <- !any(frame$flat, is_astray(likelihood, point$theta)) &&
+    (level || (likelihood$kinked && idle == 2))
   point
 }
 

@@ -67,10 +67,9 @@ is_maximum <- function(likelihood, point, frame, curvature, covariance) {
   }
   # The squared distance to the top, in standard errors.
   distance <- sum(point$gradient * (covariance %*% point$gradient))
-  # Data with two distinct steps have collinear scores although the likelihood is curved. Far out on
-  # a ridge, such a curvature is only rounding.
-  is_astray <- any(decades(likelihood, point$theta) > 4)
-  flat <- frame$flat & (is_astray | diag(curvature) * collinear_limit < 1e-3)
+  # Data with two distinct steps have collinear scores although the likelihood is curved.
+  is_curved <- diag(curvature) * collinear_limit >= 1e-3 & !is_astray(likelihood, point$theta)
+  flat <- frame$flat & !is_curved
   near <- distance < (if (likelihood$kinked) 1 else 1e-5)
   isTRUE(near && !any(flat) && !fits_exactly(point, frame))
 }

@@ -62,10 +62,13 @@ test_that("steps of only two sizes still have their information", {
 })
 
 test_that("a point far out on a ridge is not taken for the maximum", {
-  for (seed in c(7, 16, 20)) {
+  for (seed in c(5, 7, 16, 64)) {
     rates <- 0.03 + cumsum(withr::with_seed(seed, rnorm(2000, 2e-5, sd = 5e-4)))
     rates[seq(5, 2000, 23)] <- NA
-    fit <- function(start = NULL) coef(fit_model(ou_model(), rates, dt = 1 / 260, start = start))
-    expect_equal(fit(c(kappa = -0.13, mu = 1680, sigma = 0.008)), fit(), tolerance = 1e-3)
+    fit <- function(start) coef(fit_model(ou_model(), rates, dt = 1 / 260, start = start))
+    line <- coef(fit_model(sde_model(~ a - k * x, ~s), rates, dt = 1 / 260))
+    for (start in list(NULL, c(kappa = -0.13, mu = 1680, sigma = 0.008))) {
+      expect_equal(fit(start)[["kappa"]], line[["k"]], tolerance = 1e-3)
+    }
   }
 })

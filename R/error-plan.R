@@ -73,7 +73,8 @@ compile_terms <- function(built, horizons, parameters) {
     is_centred = built$is_centred,
     faults = whole$faults,
     values_alone = if (length(built$differenced) > 0) compile_moving(whole, results),
-    horizons = horizons
+    horizons = horizons,
+    has_edge = seq_along(horizons) %in% built$edged
   )
 }
 

@@ -92,14 +92,10 @@ is_rare <- function(run, times) {
   (glimpse$spread >= ratio * abs(glimpse$mean) & !settled) %in% TRUE
 }
 
+tilted_drifts <- function(run) drift_names(run$plan$main$program$paths$inputs - 1)
+
 neutral_tilt <- function(run) {
-  motions <- run$plan$main$program$paths$inputs - 1
-  c(
-    rate = 1,
-    power = 1,
-    share = 1,
-    rlang::rep_named(paste("drift", seq_len(motions), recycle0 = TRUE), 0)
-  )
+  c(rate = 1, power = 1, share = 1, rlang::rep_named(as.character(tilted_drifts(run)), 0))
 }
 
 set_tilt <- function(values, tilt, set = "tilt") replace(values, tilt_name(names(tilt), set), tilt)
@@ -125,7 +121,10 @@ choose_tilt <- function(run, times) {
     fit_tilt(tilted, times, marks) %||% fit_tilt(again, times, marks)
   }
   # A drift cannot push a path towards one large lump among many, or past the end of their table.
-  if (run$plan$is_lumped && (length(times) > 2 || !isTRUE(tilt["drift 1"]^2 * max(times) < 20))) {
+  if (
+    run$plan$is_lumped &&
+      (length(times) > 2 || !isTRUE(tilt[drift_names(1)[[1]]]^2 * max(times) < 20))
+  ) {
     refuse_lumps()
   }
   run <- if (is.null(tilt)) replan(run, tilted = FALSE) else tilted
@@ -160,7 +159,7 @@ next_tilt <- function(sample) {
   sums <- sample$sums
   tilt <- sample$tilt
   drifts <- grep("^drift", names(tilt), value = TRUE)
-  tilt[drifts] <- sums[drifts] / sums[["time"]]
+  tilt[drifts] <- sums[drifts] / pmax(sums[phase_names], 1e-300)
   if (sums[["exposure"]] > 0) {
     tilt[["rate"]] <- max(sums[["marks"]] / sums[["exposure"]], 0.05)
   }
@@ -175,11 +174,16 @@ next_tilt <- function(sample) {
 # Tilts that push the noise `size` standard deviations in each plain direction.
 bold_tilts <- function(run, times, marks, size) {
   neutral <- neutral_tilt(run)
-  drifts <- grep("^drift", names(neutral), value = TRUE)
+  drifts <- tilted_drifts(run)
+  # Each motion is pushed throughout and, on a path of many steps, only near the end.
+  pushes <- lapply(c(1, if (length(times) > 16) 5), function(first) {
+    names <- lapply(seq_len(ncol(drifts)), function(k) drifts[first:nrow(drifts), k])
+    drift <- size / sqrt(max(times) * (1 - phase_starts[[first]]))
+    c(lapply(names, rlang::rep_named, drift), lapply(names, rlang::rep_named, -drift))
+  })
   push <- 1 + size / sqrt(marks)
   changes <- c(
-    lapply(drifts, stats::setNames, object = size / sqrt(max(times))),
-    lapply(drifts, stats::setNames, object = -size / sqrt(max(times))),
+    unlist(pushes, recursive = FALSE),
     if (run$rate > 0) {
       list(
         c(rate = sqrt(push), power = sqrt(push)) * max(1 / sqrt(run$rate * max(times)), 1)^c(2, 0),

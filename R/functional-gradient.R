@@ -140,8 +140,8 @@ window_term <- function(comparison, k) {
 
 # `how` is the user's choice of gradient, or "no window" for "auto" without windows. On a path
 # that `is_busy` with small jumps the score is noisy, and intensities are differenced instead.
-# Returns the `moving` sections, the terms' `values`, the parameters that are `differenced`, and the
-# `windows` in use.
+# Returns the `moving` sections, the terms' `values`, the parameters that are `differenced`, the
+# terms that are `edged` by a comparison, and the `windows` in use.
 differentiable_path <- function(path, parameters, how, is_busy) {
   view <- date_view(path, "ended")
   values <- lapply(path$values, see, view = view)
@@ -197,6 +197,7 @@ differentiable_path <- function(path, parameters, how, is_busy) {
     health = health_of(path, view),
     differenced = differenced,
     is_centred = has_score || path$tilted,
+    edged = vapply(comparisons, `[[`, 0L, "term"),
     windows = windows
   )
 }

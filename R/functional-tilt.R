@@ -1,7 +1,7 @@
 # Importance sampling. A tilted path draws its noise from another law, and carries the log of the
 # likelihood ratio. The tilt acts on the underlying uniform and normal numbers, so it suits any
 # model, and the weight has no derivative in the parameters. It has four kinds of constant:
-#   drift k  is added to Brownian motion k
+#   drift k  is added to Brownian motion k, and has a value for each phase of the horizon
 #   rate     multiplies the intensity of jumps
 #   power    a mark exceeded with chance u becomes one exceeded with chance u^power...
 #   share    ...for this share of the marks. A small share suits one large jump among many.
@@ -34,19 +34,41 @@ update_gate <- function(path, view) {
   }
 }
 
+# The shares of the horizon at which phases start. A path that reverts is best pushed at the end.
+phase_starts <- c(0, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16)
+
+# A row for each phase, and a column for each motion.
+drift_names <- function(motions) {
+  outer(seq_along(phase_starts), seq_len(motions), sprintf, fmt = "drift %2$d in %1$d")
+}
+
+phase_names <- paste("time in", seq_along(phase_starts))
+
 tilted_noise <- function(path, view, noise, h) {
   if (!path$tilted) {
     return(noise)
   }
   gate <- gate_of(path, view)
-  add_to(view, tilt_name("time", "sum"), node_mul(gate, h))
+  edges <- c(-Inf, phase_starts[-1] * max(path$horizons) * (1 - 1e-9), Inf)
+  is_in <- lapply(seq_along(phase_starts), function(k) {
+    if_less(view$time, edges[[k]], 0, if_less(view$time, edges[[k + 1]], 1, 0))
+  })
+  add_by_phase <- function(names, amount) {
+    Map(
+      function(name, now) add_to(view, tilt_name(name, "sum"), node(now * gate * amount)),
+      names,
+      is_in
+    )
+  }
+  add_by_phase(phase_names, h)
   lapply(seq_along(noise), function(k) {
-    name <- paste("drift", k)
-    shifted <- node(noise[[k]] + gate * tilt_leaf(name) * h)
+    names <- drift_names(k)[, k]
+    drift <- function(constant) sum_of_products(is_in, lapply(names, constant))
+    shifted <- node(noise[[k]] + gate * drift(tilt_leaf) * h)
     add_weight(view, function(constant) {
-      node(gate * constant(name) * (0.5 * constant(name) * h - shifted))
+      node(gate * drift(constant) * (0.5 * drift(constant) * h - shifted))
     })
-    add_to(view, tilt_name(name, "sum"), node_mul(gate, shifted))
+    add_by_phase(names, shifted)
     shifted
   })
 }
@@ -96,15 +118,5 @@ path_weight <- function(path, view) {
 }
 
 tilt_sums <- function(motions) {
-  tilt_name(
-    c(
-      "time",
-      "exposure",
-      "marks",
-      "boosted",
-      "rarity",
-      paste("drift", seq_len(motions), recycle0 = TRUE)
-    ),
-    "sum"
-  )
+  tilt_name(c(phase_names, "exposure", "marks", "boosted", "rarity", drift_names(motions)), "sum")
 }

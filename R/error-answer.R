@@ -101,7 +101,10 @@ describe_start <- function(start, job) {
 describe_sampling <- function(reading) {
   run <- reading$run
   is_sobol <- run$sobol && is.null(run$plan$heights)
-  paste0(if (is_sobol) "Sobol" else "pseudo-random", if (run$request$tilted) ", importance-sampled")
+  paste0(
+    if (is_sobol) "Sobol" else "pseudo-random",
+    if (run$request$tilts > 0) ", importance-sampled"
+  )
 }
 
 describe_scheme <- function(reading) {

@@ -25,7 +25,7 @@ first_level <- function(run, times) {
 
 # The formula's value on each of `paths` paths.
 raw_sample <- function(run, times, paths, values = run$values) {
-  raw <- replan(run, terms = list(run$level$raw), parameters = character(), tilted = FALSE)
+  raw <- replan(run, terms = list(run$level$raw), parameters = character(), tilts = 0)
   kept <- pilot(keep_paths, raw, raw$plan$main, times, paths, values)
   if (!all(is.finite(kept[, ncol(kept)]))) {
     abort_explosion(max(times))

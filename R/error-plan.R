@@ -1,7 +1,7 @@
 # Compiles all that a run needs for one group of terms that share their paths.
 
 # `request` has the `setting`, the `terms`, the `scheme`, the survey's `shape`, the
-# `parameters` to differentiate in and `how`, whether paths are `tilted`, and what
+# `parameters` to differentiate in and `how`, the number of `tilts`, and what
 # jump_choices() adds.
 #
 # The plan's `main` program gives the terms, their derivatives, any faults and the paths' health.
@@ -21,7 +21,7 @@ plan_run <- function(request) {
 }
 
 plan_path <- function(dynamics, request) {
-  path <- new_path(dynamics, request$terms, request$tilted)
+  path <- new_path(dynamics, request$terms, request$tilts)
   lumped <- if (request$may_lump && has_events(dynamics) && is_read_smoothly(path)) {
     lumped_dynamics(request$setting, request$scheme, request$shape)
   }
@@ -34,7 +34,7 @@ plan_path <- function(dynamics, request) {
   }
   if (!is.null(lumped %||% exact)) {
     dynamics <- lumped %||% exact
-    path <- new_path(dynamics, request$terms, request$tilted)
+    path <- new_path(dynamics, request$terms, request$tilts)
   }
   path$is_paced <- request$may_pace && is_read_smoothly(path)
   needs <- grid_needs(path, request$parameters)
@@ -45,7 +45,7 @@ plan_path <- function(dynamics, request) {
     plan,
     list(
       gaps = compile_gaps(path, built),
-      sums = if (path$tilted) compile_sums(path, built),
+      sums = if (path$tilts > 0) compile_sums(path, built),
       scheme = dynamics$scheme$label,
       has_floor = any(dynamics$floored),
       orders = term_orders(path),
@@ -96,7 +96,7 @@ compile_gaps <- function(path, built) {
 compile_sums <- function(path, built) {
   last <- length(path$values)
   whole <- with_endings(built$moving, list(value = built$unweighted[[last]]), path$horizons[[last]])
-  sums <- c(tilt_name("weight", c("tilt", "rival")), tilt_sums(built$moving$motions))
+  sums <- c(tilt_name("weight", c(1, "rival")), tilt_sums(built$moving$motions))
   compile_moving(whole, c("value", stored_name(sums)))
 }
 

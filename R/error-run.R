@@ -21,7 +21,7 @@ new_run <- function(job, fit, options) {
       shape = survey$shape,
       parameters = c(options$parameters, level$name),
       how = if (on_edge && options$gradient == "auto") "difference" else options$gradient,
-      tilted = FALSE
+      tilts = 0
     ),
     jumps
   )

@@ -100,7 +100,7 @@ simulator_run <- function(job, fit, options) {
     seed = options$seed %% .Machine$integer.max,
     settings = options$settings,
     sobol = FALSE,
-    request = list(tilted = FALSE),
+    request = list(tilts = 0),
     plan = list(scheme = "your simulator")
   )
 }

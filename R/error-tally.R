@@ -211,7 +211,7 @@ read_tally <- function(tally, run) {
   # they then agree only nearly, and such a path counts for about the mean square over the mean.
   se <- ifelse(se == 0 & !is.na(spread), spread / tally$paths, se)
   mean <- pooled_mean(means, tally$sizes)
-  edged <- which(plan$has_edge & run$nonnegative & run$request$tilted & shape(mean)[, 1] > 0)
+  edged <- which(plan$has_edge & run$nonnegative & run$request$tilts > 0 & shape(mean)[, 1] > 0)
   se[edged] <- pmax(se[edged], (spread^2 / mean + mean)[edged] / tally$paths)
   list(
     mean = shape(mean),

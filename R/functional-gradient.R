@@ -180,7 +180,7 @@ differentiable_path <- function(path, parameters, how, is_busy) {
       if (has_score) {
         shadow <- node(shadow + hold(value - centre) * path_score(path, view))
       }
-      if (path$tilted) {
+      if (path$tilts > 0) {
         value <- node(centre + (value - centre) * weight)
       }
       surrogate(value, node_mul(weight, shadow))
@@ -196,7 +196,7 @@ differentiable_path <- function(path, parameters, how, is_busy) {
     weight = weight,
     health = health_of(path, view),
     differenced = differenced,
-    is_centred = has_score || path$tilted,
+    is_centred = has_score || path$tilts > 0,
     edged = vapply(comparisons, `[[`, 0L, "term"),
     windows = windows
   )

@@ -6,12 +6,12 @@ term_name <- function(k) paste("<term>", k)
 score_name <- "<score>"
 
 # A path has its `dynamics`, the `watchers` that its terms need, and each term's `values`.
-new_path <- function(dynamics, terms, tilted = FALSE) {
+new_path <- function(dynamics, terms, tilts = 0) {
   path <- list2env(list(
     dynamics = dynamics,
     watchers = list(),
     draws = character(),
-    tilted = tilted,
+    tilts = tilts,
     is_paced = FALSE
   ))
   path$values <- lapply(terms, term_value, path)
@@ -137,6 +137,9 @@ start_section <- function(path) {
     store(view, if (is.null(watcher$begin)) one(watcher$leaf$label, 0) else watcher$begin(view))
   }
   update_gate(path, view)
+  if (path$tilts > 1) {
+    store(view, list(`<choice>` = uniform_draws(path, 0)("choice")))
+  }
   if (has_events(path$dynamics)) {
     uniform <- uniform_draws(path, 0)
     if (path$is_paced) {

@@ -78,6 +78,14 @@ lump_table <- function(dynamics) {
   external("tabulate_lump", spec, inputs[!duplicated(names(inputs))])
 }
 
+# A drift cannot push a path towards one large lump among many, or past the end of their table.
+check_lump_tilts <- function(tilts, times) {
+  drifts <- vapply(tilts, `[[`, 0, drift_names(1)[[1]])
+  if (length(tilts) == 0 || length(times) > 2 || any(drifts^2 * max(times) > 20)) {
+    refuse_lumps()
+  }
+}
+
 # One table serves equal steps. These are the fewest that reach all the `dates`.
 equal_dates <- function(dates) {
   dates <- merge_times(dates)

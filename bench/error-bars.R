@@ -4,7 +4,7 @@
 
 library(mcerror)
 options(mcerror.threads = 1)
-settings <- replace(c(200, 2^14), seq_along(commandArgs(TRUE)), as.numeric(commandArgs(TRUE)))
+settings <- replace(c(200, 2^13), seq_along(commandArgs(TRUE)), as.numeric(commandArgs(TRUE)))
 known <- utils::read.csv("tests/testthat/known-values.csv")
 
 for (rows in split(known, factor(known$case, unique(known$case)))) {

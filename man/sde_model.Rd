@@ -46,7 +46,8 @@ state) is the state, \code{t} is time, and every other name is a parameter: see 
 }
 \details{
 A drift that is linear in \code{x} with a constant diffusion, or the same in \code{log(x)}, is simulated
-and fitted exactly. A state that a coefficient needs to be positive, as in \code{sqrt(x)}, is kept so.
+and fitted exactly. So is one state with a linear drift and a multiple of \code{sqrt(x)} as its
+diffusion. A state that a coefficient needs to be positive is kept so.
 
 A model may have 32 states and 500 parameters.
 }

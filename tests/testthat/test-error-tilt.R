@@ -23,8 +23,8 @@ test_that("importance sampling finds that ruin", {
 test_that("far tails are found in either direction, and in both at once", {
   normal <- as_fit(iid_model("norm"), c(mean = 0.2, sd = 2))
   expect_closed_form(normal, probability(~ x < -14), function(mean, sd) pnorm(-14, mean, sd))
-  expect_closed_form(normal, probability(~ abs(x) > 7), function(mean, sd) {
-    pnorm(-7, mean, sd) + pnorm(7, mean, sd, lower.tail = FALSE)
+  expect_closed_form(normal, probability(~ abs(x) > 13), function(mean, sd) {
+    pnorm(-13, mean, sd) + pnorm(13, mean, sd, lower.tail = FALSE)
   })
   expect_closed_form(
     known_stock,
@@ -34,6 +34,26 @@ test_that("far tails are found in either direction, and in both at once", {
       black_scholes_price(100, 20, 1, 0.05, sigma, side = -1)
     }
   )
+})
+
+test_that("a path that reverts is pushed at the times that matter", {
+  fit <- as_fit(ou_model(), c(kappa = 2, sigma = 1), fixed = c(mu = 0))
+  tail <- function(level, time, kappa, sigma) {
+    pnorm(-level, sd = sigma * sqrt(-expm1(-2 * kappa * time) / (2 * kappa)))
+  }
+  expect_closed_form(fit, probability(~ x > 3, 8), x0 = 0, steps = 32, function(...) {
+    tail(3, 8, ...)
+  })
+  # The two dates are so far apart that both are hardly ever passed.
+  either <- probability(~ maximum(x, times = c(2, 8)) > 2.8, 8)
+  for (seed in 1:5) {
+    answer <- mc_error(fit, either, x0 = 0, paths = 2^17, seed = seed)
+    expect_equal(
+      answer$table$estimate / (tail(2.8, 2, 2, 1) + tail(2.8, 8, 2, 1)),
+      1,
+      tolerance = 0.05
+    )
+  }
 })
 
 test_that("an infinite mean is an error, and what is finite is still answered", {

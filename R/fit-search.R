@@ -24,7 +24,7 @@ maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
     return(likelihood$search(likelihood, start, settings))
   }
   # A sample of a long table finds the maximum sooner, unless it says too little of a parameter.
-  for (size in unique(pmin(c(8192, Inf), row_count(likelihood)))) {
+  for (size in unique(pmin(c(4096, Inf), row_count(likelihood)))) {
     peak <- finish(likelihood, search_starts(thin(likelihood, size), start, settings), settings)
     if (is.null(peak$fault) || peak$fault$kind == "not_identified") break
   }
@@ -80,7 +80,7 @@ search_starts <- function(likelihood, start, settings) {
       }
       votes <- votes + point$settled
     }
-    if (votes >= 2 + likelihood$kinked) break
+    if (votes >= 2 + likelihood$kinked - isTRUE(likelihood$has_one_peak)) break
   }
   best$theta
 }

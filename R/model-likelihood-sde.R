@@ -62,7 +62,7 @@ diffusion_likelihood <- function(model, series, fixed, method, hints, rows) {
   compiled <- remember(list("likelihood", model, fixed, method, names(constants)), {
     law <- transition_law(model, fixed, method, constants)
     free <- setdiff(model$parameters, names(fixed))
-    c(compile_density(law$density, free), law[c("method", "positive")])
+    c(compile_density(law$density, free), law[c("method", "positive", "has_one_peak")])
   })
   if (compiled$positive) {
     check_positive(model, series$values, rows)
@@ -182,8 +182,18 @@ transition_law <- function(model, fixed, method, constants) {
   }
   c(
     exact %||% euler_law(drift, diffusion, x, row, positive),
-    list(method = if (is.null(exact)) "euler" else "exact", positive = positive)
+    list(
+      method = if (is.null(exact)) "euler" else "exact",
+      positive = positive,
+      has_one_peak = steady && is_regression(drift, diffusion, x)
+    )
   )
+}
+
+# A linear drift with a power of x for its diffusion is a weighted regression on x.
+is_regression <- function(drift, diffusion, x) {
+  ops <- vapply(reachable(list(diffusion)), `[[`, "", "op")
+  !is.null(affine_in(drift, x)) && all(ops %in% c("parameter", "state", "mul", "pow", "sqrt"))
 }
 
 # log(abs(x)), taken factor by factor so that those free of the data are computed once.

@@ -57,16 +57,17 @@ bond <- function() {
 }
 cat(sprintf("CKLS paths: %.0f times yuima's rate\n", (2^17 / ours(bond)) / (200 / theirs)))
 
-x <- simulate(rates, seed = 1, n = 10000, dt = 1 / 252, x0 = 0.04)[[1]]
-data <- yuima::setYuima(model = model, data = yuima::setData(x, delta = 1 / 252))
-theirs <- seconds(yuima::qmle(
-  data,
-  start = as.list(1.3 * theta),
-  lower = as.list(theta / 100),
-  upper = as.list(theta * 20),
-  method = "L-BFGS-B"
-))
-cat(sprintf(
-  "CKLS fit on 10,000 points: %.0f times faster than yuima\n",
+fit_ratio <- function(seed) {
+  x <- simulate(rates, seed = seed, n = 10000, dt = 1 / 252, x0 = 0.04)[[1]]
+  data <- yuima::setYuima(model = model, data = yuima::setData(x, delta = 1 / 252))
+  theirs <- seconds(yuima::qmle(
+    data,
+    start = as.list(1.3 * theta),
+    lower = as.list(theta / 100),
+    upper = as.list(theta * 20),
+    method = "L-BFGS-B"
+  ))
   theirs / ours(function() fit_model(ckls_model(), x, dt = 1 / 252))
-))
+}
+ratios <- sort(round(suppressWarnings(vapply(1:7, fit_ratio, 0))))
+cat("CKLS fits on 10,000 points:", ratios, "times faster than yuima\n")

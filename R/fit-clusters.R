@@ -11,8 +11,8 @@ cluster_sides <- c(0.8, 4 / 3)
 cluster_memories <- 1 - 2^-seq(1, 6, by = 0.5)
 cluster_gains <- c(0:8 / 10, 0.87, 0.93)
 
-# NULL unless the residuals of a diffusion cluster. Else their squares' `excess` over the mean, and
-# the `variance` of its sum, averaged over the working models by their likelihood.
+# NULL unless the residuals of a diffusion cluster. Else their squares' `excess` over the mean, the
+# `variance` of its sum, averaged over the working models by their likelihood, and the `sides`.
 volatility_clusters <- function(fit, settings) {
   if (has_jumps(fit$model) || length(fit$model$states) > 1) {
     return(NULL)
@@ -51,7 +51,8 @@ volatility_clusters <- function(fit, settings) {
   variances <- sums[2, ] * (count / length(recent)) * (1 + held * ((1 - cluster_gains)^-2 - 1))
   variance <- stats::weighted.mean(variances, exp(-deviance / 2))
   # Near a unit root that has no limit. At this cap the volatility's upper end has more than doubled.
-  list(excess = squares - 1, variance = min(variance, (0.5 * count)^2))
+  sides <- cluster_sides * c(1, min(0.5 * count / sqrt(variance), 1))
+  list(excess = squares - 1, variance = variance, sides = sides)
 }
 
 # The `variance` of the sum of the influences `rows`, and the factors for its two `sides`. NULL
@@ -64,7 +65,7 @@ clustered_error <- function(rows, clusters, lag) {
   own <- slope^2 * clusters$variance
   rest <- score_variance(cbind(rows - slope * clusters$excess), 1, lag)[[1]]
   if (slope^2 * sum(clusters$excess^2) > sum(rows^2) / 2) {
-    sides <- 1 + (cluster_sides - 1) * own / (own + rest)
+    sides <- 1 + (clusters$sides - 1) * own / (own + rest)
     list(variance = own + rest, freedom = Inf, sides = if (slope > 0) sides else rev(sides))
   }
 }

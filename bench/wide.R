@@ -46,6 +46,7 @@ rows <- list(
   }),
   `lookback, paths` = list(2^20, answer(stock, lookback_option(2, 0.02), x0 = 1)),
   `Kou barrier, paths` = list(2^17, answer(kou, barrier_option(1, 0.8, 1, 0.02), x0 = 1)),
+  `Kou Asian, paths` = list(2^17, answer(kou, asian_option(1, 1, 0.02, 12), x0 = 1)),
   `Heston digital, paths` = list(
     2^16,
     answer(heston, digital_option(1.1, 1, 0.02), x0 = c(x = 1, v = 0.06))

@@ -148,7 +148,7 @@ warn_lopsided <- function(answer) {
   if (any(lopsided) && answer$paths >= 1000) {
     warn_mcerror(
       c(
-        "A few paths carry {.val {answer$table$term[lopsided]}}, so {.field mc_se} can't be trusted.",
+        "A few paths carry {.val {table$term[lopsided]}}, so {.field mc_se} can't be trusted.",
         i = "{.code sampling = \"auto\"} draws more of the paths that matter."
       ),
       "few_paths"

@@ -6,7 +6,8 @@ log_sum <- function(x) if (length(x) == 0) -Inf else max(x) + log(sum(exp(x - ma
 
 # Paths under `tilt`, beside the `others` already chosen. They give the log of the term's second
 # moment under the mixture of those (or under `tilt`, if there are none) and with no tilt, and for
-# the part of the term that falls to `tilt`, the `effective` number of paths in 1,024, and the `sums`.
+# the part of the term that falls to `tilt`, the `effective` number of paths in 1,024, and the
+# `sums`.
 tilt_sample <- function(run, times, tilt, others = list()) {
   # A drift for each phase needs more paths to settle it.
   paths <- if (length(times) > 2 && length(times) + run$rate * max(times) < 200) 8192 else 1024
@@ -112,7 +113,8 @@ fit_tilts <- function(run, times, marks) {
 }
 
 # An event that can also happen another way would be missed, with no sign in its standard error.
-# Paths pushed by each of `probes` show the way that is most neglected, which gets a tilt of its own.
+# Paths pushed by each of `probes` show the way that is most neglected, which gets a tilt of its
+# own.
 complete_tilts <- function(first, probes, sample) {
   tilts <- list(first$tilt)
   # The second moment that the tilts have on their own ways.

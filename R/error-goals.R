@@ -42,8 +42,8 @@ gradient_scale <- function(gradient, coef) {
   pmax(abs(gradient), 0.05 * largest / size)
 }
 
-# Whether each term's groups of paths fall well to both sides of zero. A share of such an estimate is
-# no goal. A rare term that is never negative does not count, however few paths carry it.
+# Whether each term's groups of paths fall well to both sides of zero. A share of such an estimate
+# is no goal. A rare term that is never negative does not count, however few paths carry it.
 straddles_zero <- function(reading) {
   offsets <- nrow(reading$deviations) *
     reading$deviations[, seq_len(nrow(reading$mean)), drop = FALSE]

@@ -22,20 +22,12 @@ plan_run <- function(request) {
 
 plan_path <- function(dynamics, request) {
   path <- new_path(dynamics, request$terms, request$tilts)
-  lumped <- if (request$may_lump && has_events(dynamics) && is_read_smoothly(path)) {
-    lumped_dynamics(request$setting, request$scheme, request$shape)
-  }
-  # On a ladder of grids the exact step's further draws would not line up, and add much noise.
-  is_dated <- !any(vapply(path$watchers, function(watcher) is.null(watcher$times), NA))
-  exact <- if (
-    has_root_step(dynamics) && is_dated && request$scheme == "auto" && request$how != "score"
-  ) {
-    path_dynamics(request$setting, "exact", request$shape)
-  }
-  if (!is.null(lumped %||% exact)) {
-    dynamics <- lumped %||% exact
+  better <- better_dynamics(path, request)
+  if (!is.null(better)) {
+    dynamics <- better
     path <- new_path(dynamics, request$terms, request$tilts)
   }
+  is_lumped <- isTRUE(dynamics$is_lumped)
   path$is_paced <- request$may_pace && is_read_smoothly(path)
   needs <- grid_needs(path, request$parameters)
   built <- differentiable_path(path, request$parameters, request$how, request$is_busy)
@@ -49,13 +41,25 @@ plan_path <- function(dynamics, request) {
       scheme = dynamics$scheme$label,
       has_floor = any(dynamics$floored),
       orders = term_orders(path),
-      is_lumped = !is.null(lumped),
-      dates = if (is.null(lumped)) dates else equal_dates(dates),
+      is_lumped = is_lumped,
+      dates = if (is_lumped) equal_dates(dates) else dates,
       varies_in_time = needs$varies_in_time,
       settled = certainty(path, built$moving$sections[[1]]),
       has_small_jumps = any(vapply(dynamics$sources, function(source) isTRUE(source$is_small), NA))
     )
   )
+}
+
+# Exact dynamics that suit what the `path` watches, or NULL.
+better_dynamics <- function(path, request) {
+  # On a ladder of grids a square-root step's further draws would not line up, and add much noise.
+  is_dated <- !any(vapply(path$watchers, function(watcher) is.null(watcher$times), NA))
+  is_free <- request$scheme == "auto" && request$how != "score"
+  if (is_dated && is_free && has_root_step(path$dynamics)) {
+    path_dynamics(request$setting, "exact", request$shape)
+  } else if (request$may_lump && has_events(path$dynamics) && is_read_smoothly(path)) {
+    lumped_dynamics(request$setting, request$scheme, request$shape)
+  }
 }
 
 compile_terms <- function(built, horizons, parameters) {

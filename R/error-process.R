@@ -9,24 +9,9 @@ process_fits <- function(process, at) {
   )
 }
 
-# A functional needs the parameters to be right together, which one step does not ensure where the
-# likelihood is far from quadratic.
-joint_estimate <- function(process, steps) {
-  estimate <- estimate_at(process, steps)
-  if (process$method != "doubling") {
-    return(estimate)
-  }
-  start <- anchor_at(process, steps)$theta
-  anchor <- next_anchor(process, pass_kit(process), estimate$theta, steps, start)
-  if (is.null(anchor) || identical(anchor$theta, estimate$theta)) {
-    return(estimate)
-  }
-  list(theta = anchor$theta, covariance = scoring_step(anchor$sums, length(start))$covariance)
-}
-
 # The process's estimate after `steps` steps, with the data and the robust covariances of that time.
 fit_until <- function(process, steps) {
-  estimate <- joint_estimate(process, steps)
+  estimate <- estimate_at(process, steps, jointly = TRUE)
   theta <- estimate$theta
   series <- series_until(process, steps)[c("time", "values")]
   end <- series$time[[steps + 1]]

@@ -207,8 +207,9 @@ read_tally <- function(tally, run) {
   if (!is.null(plan$heights)) {
     se <- sqrt(se^2 + (height_error * run$rate * pooled_mean(means, tally$sizes))^2)
   }
-  # Sobol groups can agree exactly on a count, which is still uncertain by a path or so. Under a tilt
-  # they then agree only nearly, and such a path counts for about the mean square over the mean.
+  # Sobol groups can agree exactly on a count, which is still uncertain by a path or so. Under a
+  # tilt they then agree only nearly, and such a path counts for about the mean square over the
+  # mean.
   se <- ifelse(se == 0 & !is.na(spread), spread / tally$paths, se)
   mean <- pooled_mean(means, tally$sizes)
   edged <- which(plan$has_edge & run$nonnegative & run$request$tilts > 0 & shape(mean)[, 1] > 0)

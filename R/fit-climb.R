@@ -84,10 +84,10 @@ climb <- function(likelihood, theta, settings) {
     idle <- if (gain > (if (any(frame$flat, far)) 1e-3 else 1e-8)) 0 else idle + 1
     # After a long move the coordinates are stale, and a level gradient in them proves little.
     level <- level && gain < 20 && all(abs(point$theta / before$theta - 1)[by_ratio] < 0.5)
-    if (level || idle == 2 || (gain < 1 && is_astray(likelihood, point$theta))) break
+    astray <- is_astray(likelihood, point$theta)
+    if (any(level, idle == 2, astray & gain < 1)) break
   }
-  point$settled <- !any(frame$flat, is_astray(likelihood, point$theta)) &&
-    (level || (likelihood$kinked && idle == 2))
+  point$settled <- !any(frame$flat, astray) && (level || (likelihood$kinked && idle == 2))
   point
 }
 

@@ -1,5 +1,5 @@
-# What volatility clusters do to the error of an estimate from a series. Bartlett's weights miss much
-# of a dependence that fades slowly, so intervals measure it in two further ways.
+# What volatility clusters do to the error of an estimate from a series. Bartlett's weights miss
+# much of a dependence that fades slowly, so intervals measure it in two further ways.
 
 # A record that happens to lack large clusters understates both a volatility and its error. So the
 # side towards more volatility is longer by these factors, which were set by simulating GARCH
@@ -50,7 +50,8 @@ volatility_clusters <- function(fit, settings) {
   held <- 1 - (1 - (1 - fading)^count) / (count * fading)
   variances <- sums[2, ] * (count / length(recent)) * (1 + held * ((1 - cluster_gains)^-2 - 1))
   variance <- stats::weighted.mean(variances, exp(-deviance / 2))
-  # Near a unit root that has no limit. At this cap the volatility's upper end has more than doubled.
+  # Near a unit root that has no limit. At this cap the volatility's upper end has more than
+  # doubled.
   sides <- cluster_sides * c(1, min(0.5 * count / sqrt(variance), 1))
   list(excess = squares - 1, variance = variance, sides = sides)
 }

@@ -80,7 +80,7 @@ search_starts <- function(likelihood, start, settings) {
       }
       votes <- votes + point$settled
     }
-    if (votes >= 2 + likelihood$kinked - isTRUE(likelihood$has_one_peak)) break
+    if (votes >= 2 + likelihood$kinked - isTRUE(likelihood$unimodal)) break
   }
   best$theta
 }

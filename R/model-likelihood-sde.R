@@ -62,7 +62,7 @@ diffusion_likelihood <- function(model, series, fixed, method, hints, rows) {
   compiled <- remember(list("likelihood", model, fixed, method, names(constants)), {
     law <- transition_law(model, fixed, method, constants)
     free <- setdiff(model$parameters, names(fixed))
-    c(compile_density(law$density, free), law[c("method", "positive", "has_one_peak")])
+    c(compile_density(law$density, free), law[c("method", "positive", "unimodal")])
   })
   if (compiled$positive) {
     check_positive(model, series$values, rows)
@@ -185,7 +185,7 @@ transition_law <- function(model, fixed, method, constants) {
     list(
       method = if (is.null(exact)) "euler" else "exact",
       positive = positive,
-      has_one_peak = steady && is_regression(drift, diffusion, x)
+      unimodal = steady && is_regression(drift, diffusion, x)
     )
   )
 }

@@ -13,7 +13,7 @@
 # method      "exact", "euler", or one of `jump_methods`
 # supply      optional: (likelihood, theta, settings) gives further columns, which depend on the
 #             parameters, or NULL where there is no likelihood
-# has_one_peak  optional: whether the first proper maximum needs no second start to confirm it
+# unimodal    optional: whether the first proper maximum needs no second start to confirm it
 # weights     optional: a weight for each row
 # rounding    optional: the relative error of the log-likelihood, if it is more than a double's
 # search      optional: takes the place of the search for starting values in maximise()

@@ -59,8 +59,8 @@ needs_positive <- function(coefficients, x) {
   ))
 }
 
-# The drift's `intercept` and `slope`, and the `variance` for each unit of x, or NULL unless the drift
-# is linear and the diffusion a multiple of sqrt(x).
+# The drift's `intercept` and `slope`, and the `variance` for each unit of x, or NULL unless the
+# drift is linear and the diffusion a multiple of sqrt(x).
 square_root_form <- function(drift, diffusion, x) {
   variance <- divide_out(square_of(diffusion), x)
   line <- if (!is.null(variance) && !depends_on(variance, list(x))) affine_in(drift, x)

@@ -1,7 +1,9 @@
 # The estimates of an MLE-process, from its anchors: at one time, or at every time in one pass.
 
-# `theta` and its `covariance` after `steps` steps.
-estimate_at <- function(process, steps) {
+# `theta` and its `covariance` after `steps` steps. A functional needs the parameters to be right
+# `jointly`, which one step does not ensure: near kappa = 0, kappa * mu can be far off. Checking
+# that takes a pass over the data, so otherwise it is done only if the probe shows a gross miss.
+estimate_at <- function(process, steps, jointly = FALSE) {
   kit <- pass_kit(process)
   step_from <- function(anchor, sums = anchor$sums) {
     scoring <- scoring_step(sums, length(process$free))
@@ -16,10 +18,12 @@ estimate_at <- function(process, steps) {
     second <- paper_anchor(process, kit, first$theta)
     return(step_from(second, sums_from(second)))
   }
-  # Where kappa passes through zero, a step that is short in kappa and mu is far off in their product.
-  if (process$method == "doubling" && step_miss(process, kit, anchor$theta, sums, steps) > 1) {
+  is_doubling <- process$method == "doubling"
+  if (is_doubling && (jointly || step_miss(process, kit, anchor$theta, sums, steps) > 1)) {
     anchor <- next_anchor(process, kit, first$theta, steps, anchor$theta)
-    first <- if (is.null(anchor)) first else step_from(anchor)
+    if (!is.null(anchor) && !identical(anchor$theta, first$theta)) {
+      return(step_from(anchor))
+    }
   }
   first
 }

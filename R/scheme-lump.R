@@ -32,6 +32,7 @@ lumped_dynamics <- function(setting, scheme, shape) {
   dynamics$diffusion[[1]] <- 1
   dynamics$loadings[[1]] <- list(1)
   dynamics$sources <- list()
+  dynamics$is_lumped <- TRUE
   dynamics$scheme <- list(label = "exact, with jumps summed", order = Inf, when = 0, step = step)
   dynamics
 }

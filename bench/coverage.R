@@ -129,13 +129,11 @@ arguments <- commandArgs(trailingOnly = TRUE)
 replications <- if (length(arguments) > 0) as.numeric(arguments[[1]]) else 1000
 for (name in if (length(arguments) > 1) arguments[-1] else names(cases)) {
   settings <- list(replications = replications, interval = c("auto", "wald"), seed = 1)
-  seconds <- system.time(
-    table <- as.data.frame(do.call(coverage_study, c(cases[[name]], settings)))
-  )
+  table <- as.data.frame(do.call(coverage_study, c(cases[[name]], settings)))
   cells <- with(
     table,
     sprintf("%.1f | %.1f, %.1f | %.3g", 100 * coverage, 100 * below, 100 * above, median_width)
   )
-  cells <- c(name, replications, table$failures[[1]], cells, round(seconds[["user.self"]]))
+  cells <- c(name, replications, table$failures[[1]], cells)
   writeLines(paste("|", paste(cells, collapse = " | "), "|"))
 }

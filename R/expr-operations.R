@@ -98,7 +98,8 @@ if_less <- function(a, b, yes, no) apply_op("if_less", list(a, b, yes, no))
 
 # (exp(x) - 1) / x, with its limit at 0.
 exprel <- function(x) {
-  node(if_less(abs(x), 1e-3, 1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x / 120))), expm1(x) / x))
+  # Not abs(x), which would mark a likelihood as kinked.
+  node(if_less(x * x, 1e-6, 1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x / 120))), expm1(x) / x))
 }
 
 log1p_exp <- function(x) if_less(x, 36, node(log1p(exp(x))), x)

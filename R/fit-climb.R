@@ -83,7 +83,8 @@ climb <- function(likelihood, theta, settings) {
     gain <- point$value - before$value
     idle <- if (gain > (if (any(frame$flat, far)) 1e-3 else 1e-8)) 0 else idle + 1
     # After a long move the coordinates are stale, and a level gradient in them proves little.
-    level <- level && gain < 20 && all(abs(point$theta / before$theta - 1)[by_ratio] < 0.5)
+    scaled <- by_ratio | far_from_scale(likelihood, point$theta)
+    level <- level && gain < 20 && all(abs(point$theta / before$theta - 1)[scaled] < 0.5)
     astray <- is_astray(likelihood, point$theta)
     if (any(level, idle == 2, astray & gain < 1)) break
   }

@@ -67,9 +67,11 @@ is_maximum <- function(likelihood, point, frame, curvature, covariance) {
   }
   # The squared distance to the top, in standard errors.
   distance <- sum(point$gradient * (covariance %*% point$gradient))
+  # On a bent ridge the curvature hides a slope that the scores still show.
+  distance <- max(distance, sum(crossprod(frame$basis, point$gradient)[!frame$flat]^2) / 10)
   # Data with two distinct steps have collinear scores although the likelihood is curved.
-  is_curved <- diag(curvature) * collinear_limit >= 1e-3 & !is_astray(likelihood, point$theta)
-  flat <- frame$flat & !is_curved
+  astray <- is_astray(likelihood, point$theta)
+  flat <- frame$flat & (astray | diag(curvature) * collinear_limit < 1e-3)
   near <- distance < (if (likelihood$kinked) 1 else 1e-5)
   isTRUE(near && !any(flat) && !fits_exactly(point, frame))
 }

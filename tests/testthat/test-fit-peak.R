@@ -62,7 +62,7 @@ test_that("steps of only two sizes still have their information", {
 })
 
 test_that("a point far out on a ridge is not taken for the maximum", {
-  for (seed in c(5, 7, 16, 64)) {
+  for (seed in c(5, 7, 16, 64, 99)) {
     rates <- 0.03 + cumsum(withr::with_seed(seed, rnorm(2000, 2e-5, sd = 5e-4)))
     rates[seq(5, 2000, 23)] <- NA
     fit <- function(start) coef(fit_model(ou_model(), rates, dt = 1 / 260, start = start))

@@ -30,9 +30,10 @@
 #'
 #' `"profile"` runs from the least to the greatest value over the parameters that the likelihood
 #' does not reject, on common random numbers. It needs no gradient at the estimate, and stops at the
-#' parameters' bounds. A robust covariance widens it. Without a likelihood, as from [as_fit()], the
-#' covariance's ellipsoid is searched. An end is that of the functional's range if the functional is
-#' infinite or undefined for some of those parameters.
+#' parameters' bounds. A robust covariance widens it, and where volatility comes in clusters the
+#' side towards more volatility can be many times `stat_se`. Without a likelihood, as from
+#' [as_fit()], the covariance's ellipsoid is searched. An end is that of the functional's range if
+#' the functional is infinite or undefined for some of those parameters.
 #'
 #' `"auto"` is the profile, calibrated on 512 simulated records if a series spans fewer than 100 of
 #' its own relaxation times. `"bootstrap"` is the bias-corrected and accelerated percentile interval

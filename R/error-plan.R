@@ -54,7 +54,9 @@ plan_path <- function(dynamics, request) {
 better_dynamics <- function(path, request) {
   # On a ladder of grids a square-root step's further draws would not line up, and add much noise.
   is_dated <- !any(vapply(path$watchers, function(watcher) is.null(watcher$times), NA))
-  is_free <- request$scheme == "auto" && request$how != "score"
+  # That step has no score and, with few degrees of freedom, no pathwise derivative.
+  unfit <- c("score", if (isTRUE(request$shape$root_draws > 1)) "pathwise")
+  is_free <- request$scheme == "auto" && !request$how %in% unfit
   if (is_dated && is_free && has_root_step(path$dynamics)) {
     path_dynamics(request$setting, "exact", request$shape)
   } else if (request$may_lump && has_events(path$dynamics) && is_read_smoothly(path)) {

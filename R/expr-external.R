@@ -112,10 +112,34 @@ external_field <- function(x, inputs, field, input) {
   if (input == 0) {
     return(at(inputs))
   }
-  shift <- x$step *
-    (seq_along(inputs) == input) *
-    if (inputs[[input]] == 0) 0.01 else inputs[[input]]
-  (at(inputs + shift) - at(inputs - shift)) / (2 * shift[[input]])
+  cached("externals", list(x$id, inputs, field, input), slope_in(at, inputs, input, x$step))
+}
+
+# The derivative of `at(inputs)` in one input. A share of an input that is all but zero would be
+# lost in rounding, so the shift grows until it is felt, unless that finds an edge or a sudden
+# change. A field that is a sum with cancellation gives the `size` of its parts as an attribute.
+slope_in <- function(at, inputs, input, step) {
+  difference <- function(shift) {
+    moved <- shift * (seq_along(inputs) == input)
+    low <- at(inputs - moved)
+    change <- as.vector(at(inputs + moved) - low)
+    # A table's far ends are noisy, and count for less.
+    felt <- max(stats::median(abs(change)), mean(abs(change)) / 100)
+    list(slope = change / (2 * shift), felt = felt / max(mean(abs(low)), attr(low, "size"), 1e-300))
+  }
+  shift <- if (inputs[[input]] == 0) 1e-21 else step * inputs[[input]]
+  found <- difference(shift)
+  for (round in 1:11) {
+    if (!isTRUE(found$felt < 1e-8)) {
+      break
+    }
+    wider <- tryCatch(suppressWarnings(difference(shift <- 1e3 * shift)), error = function(e) NULL)
+    if (!isTRUE(wider$felt < 3e3 * max(found$felt, 1e-11))) {
+      break
+    }
+    found <- wider
+  }
+  found$slope
 }
 
 # The coefficients of the interpolating spline, four to a piece.

@@ -136,7 +136,7 @@ integrate_law <- function(spec, inputs) {
   nodes <- law_nodes(spec, inputs)
   parts <- nodes$values * nodes$chances
   if (all(is.finite(parts)) && sum(abs(parts[nodes$far])) <= 1e-3 * sum(abs(parts))) {
-    return(list(mean = sum(parts)))
+    return(list(mean = structure(sum(parts), size = sum(abs(parts)))))
   }
   if (!is.null(spec$why)) {
     abort_mcerror(

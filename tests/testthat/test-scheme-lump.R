@@ -72,3 +72,17 @@ test_that("a Levy density of infinite activity is summed whole, with no diffusio
     exp(exponent(2) - 2 * exponent(1))
   })
 })
+
+test_that("a parameter at or near zero has its gradient in any units", {
+  model <- sde_model(0, ~s, compound_poisson(~4, ~ norm(e, d)))
+  for (unit in c(1e-9, 1, 1e9)) {
+    for (e in c(0, 1e-13 * unit)) {
+      fit <- as_fit(model, c(e = e), fixed = c(s = unit, d = unit / 2))
+      answer <- mc_error(fit, probability(~ x > unit, 1), x0 = 0, seed = 1)
+      n <- 0:60
+      exact <- sum(dpois(n, 4) * n * dnorm(1, sd = sqrt(1 + n / 4)))
+      expect_true(is_summed(answer))
+      expect_equal(answer$gradient[[1]] * unit, exact, tolerance = 0.02)
+    }
+  }
+})

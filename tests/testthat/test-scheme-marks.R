@@ -130,3 +130,11 @@ test_that("a gradient method that would be wrong for a law is refused", {
     class = "mcerror_wrong_gradient"
   )
 })
+
+test_that("a compensator of zero has its derivative at a parameter of zero", {
+  jumps <- compound_poisson(~3, ~ norm(e, 1), ~ sin(z), compensated = TRUE)
+  fit <- as_fit(sde_model(0, 0, jumps), c(e = 0))
+  answer <- mc_error(fit, expected_value(~x, 1), x0 = 1, paths = 2^16, seed = 1)
+  # The jumps alone would move the mean at the rate 3 exp(-1 / 2).
+  expect_lt(abs(answer$gradient[[1]]), 0.02)
+})

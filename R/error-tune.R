@@ -79,16 +79,36 @@ difference_shifts <- function(name, run, times) {
   # A rare event's spread is far above its mean, and its mean is then the scale of its curvature.
   allowed <- ifelse(means^2 < spread^2 & run$nonnegative, 0.1 * means, 0.05 * spread)
   allowed <- ifelse(allowed > 0, allowed, pmax(1e-3 * abs(means), 1e-300))
-  shift <- min(0.04 * if (value == 0) 1 else abs(value), room[room > 0] / 2)
-  for (attempt in 1:8) {
-    shifts <- c(-shift, shift) * (room > 0)
-    excess <- max(vapply(shifts, function(s) max(abs(colMeans(at(s)$means) - means) / allowed), 0))
+  excess_at <- function(shift) {
+    moves <- lapply(c(-shift, shift) * (room > 0), function(s) colMeans(at(s)$means) - means)
+    max(abs(unlist(moves)) / allowed)
+  }
+  widest <- min(room[room > 0] / 2)
+  shift <- min(0.04 * if (value == 0) 1 else abs(value), widest)
+  excess <- excess_at(shift)
+  if (isTRUE(excess < 1e-3)) {
+    # A share of a parameter that is all but zero would carry no path across a comparison.
+    # Where the model breaks down first, the parameter has no effect worth finding.
+    for (wider in unique(pmin(shift * 30^(1:12), widest))) {
+      found <- attempt(excess_at(wider))
+      if (has_failed(found) || !is.finite(found)) {
+        break
+      }
+      if (found > 0.03) {
+        shift <- wider
+        break
+      }
+    }
+    excess <- excess_at(shift)
+  }
+  for (round in 1:8) {
     if (isTRUE(excess <= 1.5)) {
       break
     }
     shift <- shift / min(excess, 10, na.rm = TRUE)
+    excess <- excess_at(shift)
   }
-  shifts
+  c(-shift, shift) * (room > 0)
 }
 
 # The multiple of its control that leaves each term the least variance, which is a parabola in it.

@@ -36,3 +36,13 @@ test_that("a threshold inside the drift moves the answer", {
   stationary <- function(c, a, s) c^2 + s^4 / (2 * a^2)
   expect_closed_form(fit, expected_value(~ x^2, 4), stationary, x0 = 1, tolerance = 0.002)
 })
+
+test_that("differences find the derivative in a parameter at or near zero, in any units", {
+  for (unit in c(1, 1e9)) {
+    for (mu in c(0, 1e-9 * unit)) {
+      fit <- as_fit(brownian_model(), c(mu = mu), fixed = c(sigma = unit))
+      answer <- mc_error(fit, expected_value(~ integral(x > 0), 1), x0 = 0, seed = 1)
+      expect_equal(answer$gradient[[1]] * unit, 2 / 3 * dnorm(0), tolerance = 0.05)
+    }
+  }
+})

@@ -112,15 +112,18 @@ sounder_gradient <- function(run, reading) {
   if (!all(is.finite(reading$mean))) {
     return(if (is.null(run$plan$gaps)) "difference" else "no window")
   }
+  if (!run$plan$has_floor) {
+    return(NULL)
+  }
   # Where paths reach a floor at which the diffusion's slope is infinite, as in sqrt(x), the
   # derivative process can have no variance, and its standard error means nothing.
   sizes <- rep(abs(run$values[run$plan$parameters]), each = nrow(reading$mean))
   ratio <- reading$spread[, -1] * sizes / reading$spread[, 1]
   # A window alone makes a derivative some ten times noisier, but leaves the groups' means normal.
-  squares <- reading$deviations[, -seq_len(nrow(reading$mean)), drop = FALSE]^2
-  is_even <- !is.null(run$plan$gaps) & apply(squares, 2, max) < 0.35 * colSums(squares)
+  share <- largest_share(reading$deviations[, -seq_len(nrow(reading$mean)), drop = FALSE])
+  is_even <- !is.null(run$plan$gaps) & (share < 0.35) %in% TRUE
   wild <- ratio > ifelse(is_even, 250, 25)
-  if (run$plan$has_floor && any(wild & reading$spread[, 1] > 0, na.rm = TRUE)) "difference"
+  if (any(wild & reading$spread[, 1] > 0, na.rm = TRUE)) "difference"
 }
 
 # Sobol points are balanced in powers of two, and their error falls faster than the square root.

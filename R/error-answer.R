@@ -140,10 +140,9 @@ warn_unseen <- function(answer, terms) {
 # the squares, or if they vary by more than their mean and yet keep its sign.
 warn_lopsided <- function(answer) {
   table <- answer$table
-  squares <- answer$deviations^2
   is_thin <- table$mc_se > 0.2 * abs(table$estimate) &
     apply(-t(answer$deviations) * sign(table$estimate), 1, max) < abs(table$estimate) / 30
-  lopsided <- (is_thin | apply(squares, 2, max) > 0.6 * colSums(squares)) &
+  lopsided <- (is_thin | (largest_share(answer$deviations) > 0.6) %in% TRUE) &
     is.infinite(colSums(abs(answer$range)))
   if (any(lopsided) && answer$paths >= 1000) {
     warn_mcerror(

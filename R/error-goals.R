@@ -63,11 +63,8 @@ judge_reading <- function(reading, coef, covariances, tolerance, settled) {
   # A gradient that cannot be told from zero has no relative error to bring down.
   is_flat <- rowSums(abs(gradient) > 4 * noise) == 0
   has_error <- stat$se > 100 * rounding & !is_flat
-  size <- ifelse(straddles_zero(reading), 0.1 * spread, abs(estimate))
-  tolerance <- pmax(
-    tolerance %||% ifelse(has_error, 0.05 * stat$se, 1e-3 * pmax(size, abs(estimate))),
-    rounding
-  )
+  size <- pmax(abs(estimate), ifelse(straddles_zero(reading), 0.1 * spread, 0))
+  tolerance <- pmax(tolerance %||% ifelse(has_error, 0.05 * stat$se, 1e-3 * size), rounding)
 
   # A change d in the gradient changes stat_se by this share of itself.
   relative <- stat$pull / ifelse(has_error, stat$se^2, Inf)

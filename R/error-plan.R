@@ -1,8 +1,7 @@
 # Compiles all that a run needs for one group of terms that share their paths.
 
-# `request` has the `setting`, the `terms`, the `scheme`, the survey's `shape`, the
-# `parameters` to differentiate in and `how`, the number of `tilts`, and what
-# jump_choices() adds.
+# `request` has the `setting`, the `terms`, the `scheme`, the survey's `shape`, the `parameters` to
+# differentiate in and `how`, the number of `tilts`, and what jump_choices() adds.
 #
 # The plan's `main` program gives the terms, their derivatives, any faults and the paths' health.
 # `outputs` has the place in it of each term's value and derivatives (NA if zero or differenced).

@@ -171,6 +171,9 @@ group_deviations <- function(means, sizes) {
   centred * sqrt(sizes / sum(sizes) / (sum(sizes > 0) - 1))
 }
 
+# For each column of `deviations`, the share of its squares that the largest group has.
+largest_share <- function(deviations) apply(deviations^2, 2, max) / colSums(deviations^2)
+
 # A Sobol group's error comes mostly from its few outermost points, so the 32 group means are skewed
 # and their plain standard error covers about 91% of the time at a nominal 95%. This restores that.
 sobol_allowance <- 1.12
@@ -204,14 +207,14 @@ read_tally <- function(tally, run) {
     by_path <- !is.na(spread) & (exact | length(tally$levels) == 1)
     se[by_path] <- spread[by_path] / sqrt(tally$paths)
   }
+  mean <- pooled_mean(means, tally$sizes)
   if (!is.null(plan$heights)) {
-    se <- sqrt(se^2 + (height_error * run$rate * pooled_mean(means, tally$sizes))^2)
+    se <- sqrt(se^2 + (height_error * run$rate * mean)^2)
   }
   # Sobol groups can agree exactly on a count, which is still uncertain by a path or so. Under a
   # tilt they then agree only nearly, and such a path counts for about the mean square over the
   # mean.
   se <- ifelse(se == 0 & !is.na(spread), spread / tally$paths, se)
-  mean <- pooled_mean(means, tally$sizes)
   edged <- which(plan$has_edge & run$nonnegative & run$request$tilts > 0 & shape(mean)[, 1] > 0)
   se[edged] <- pmax(se[edged], (spread^2 / mean + mean)[edged] / tally$paths)
   list(

@@ -96,10 +96,10 @@ difference_shifts <- function(name, run, times) {
       }
       if (found > 0.03) {
         shift <- wider
+        excess <- found
         break
       }
     }
-    excess <- excess_at(shift)
   }
   for (round in 1:8) {
     if (isTRUE(excess <= 1.5)) {

@@ -63,12 +63,13 @@ clustered_error <- function(rows, clusters, lag) {
     return(NULL)
   }
   slope <- sum(rows * clusters$excess) / sum(clusters$excess^2)
+  if (slope^2 * sum(clusters$excess^2) <= sum(rows^2) / 2) {
+    return(NULL)
+  }
   own <- slope^2 * clusters$variance
   rest <- score_variance(cbind(rows - slope * clusters$excess), 1, lag)[[1]]
-  if (slope^2 * sum(clusters$excess^2) > sum(rows^2) / 2) {
-    sides <- 1 + (clusters$sides - 1) * own / (own + rest)
-    list(variance = own + rest, freedom = Inf, sides = if (slope > 0) sides else rev(sides))
-  }
+  sides <- 1 + (clusters$sides - 1) * own / (own + rest)
+  list(variance = own + rest, freedom = Inf, sides = if (slope > 0) sides else rev(sides))
 }
 
 # Where the influences `rows` show any other dependence, or fat tails, their slowest waves measure

@@ -61,14 +61,16 @@ robust_stretch <- function(fit, region, gradient, stat, level) {
     if (own[[k]] <= 0) {
       return(c(1, 1))
     }
-    if (!is.null(rows) && stat$type[[k]] != "information") {
+    clustered <- clustered_error(rows[, k], clusters, fit$lag)
+    if (!is.null(clustered)) {
+      robust <- clustered
+    } else if (!is.null(rows) && stat$type[[k]] != "information") {
       noise <- square_noise(rows[, k]) + count_noise[[k]]
       robust$freedom <- 2 * robust$variance^2 / max(noise, 0)
       if (stat$type[[k]] == "hac") {
         robust <- allow_for_dependence(robust, rows[, k], own[[k]], fit$lag)
       }
     }
-    robust <- clustered_error(rows[, k], clusters, fit$lag) %||% robust
     ratio <- robust$variance / own[[k]]
     tail <- (1 + level) / 2
     student <- stats::qt(tail, max(robust$freedom, 3, na.rm = TRUE)) / stats::qnorm(tail)

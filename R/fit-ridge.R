@@ -1,6 +1,6 @@
 # The end of an interval where the likelihood's region bends away from straight lines, as it does
 # along kappa * mu = constant. Fits that give more weight to the rows that raise a function trace
-# its least favourable curve, however the model is parametrised (Efron 1981).
+# its least favourable curve, however the model is parametrised.
 
 # Whether the straight ray to `point` shows the region to be bent.
 is_bent <- function(region, point, cutoff) {

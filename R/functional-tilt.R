@@ -8,7 +8,7 @@
 # An event that can happen in several ways has several tilts. Each path follows one, and is weighted
 # by their mixture. It also carries its weight under a `rival`, and the sums that fit a tilt.
 
-tilt_name <- function(name, set = 1) paste0("<tilt ", set, "> ", name, recycle0 = TRUE)
+tilt_name <- function(name, set) paste0("<tilt ", set, "> ", name, recycle0 = TRUE)
 
 # `value(constant)`, for the constants of the tilt that the path follows.
 own_tilt <- function(path, view, value) {

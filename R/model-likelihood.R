@@ -124,11 +124,7 @@ log_likelihood <- function(likelihood, theta, settings = engine_settings()) {
     sum_rows(likelihood$program, values, likelihood$table, settings)
   } else {
     sum_at <- function(k) {
-      scores <- row_scores(
-        likelihood,
-        stats::setNames(values[seq_len(count), k], likelihood$parameters),
-        settings
-      )
+      scores <- row_scores(likelihood, values[seq_len(count), k], settings)
       colSums(scores * (likelihood$weights %||% 1))
     }
     matrix(vapply(seq_len(ncol(values)), sum_at, numeric(count + 1)), count + 1)

@@ -10,11 +10,6 @@ namespace mcerror::MCERROR_ISA {
 
 using Integers = std::int32_t __attribute__((vector_size(8 * kWidth)));
 
-template <typename To, typename From>
-MCERROR_INLINE To reinterpret(From value) {
-  return load<To>(&value);
-}
-
 MCERROR_INLINE Singles to_singles(Integers x) { return __builtin_convertvector(x, Singles); }
 
 // -2 log(u) for u in (0, 1], by the series of the inverse hyperbolic tangent.

@@ -29,9 +29,14 @@ MCERROR_INLINE void store(To* to, From value) {
   __builtin_memcpy(to, &value, sizeof value);
 }
 
+template <typename To, typename From>
+MCERROR_INLINE To reinterpret(From value) {
+  return load<To>(&value);
+}
+
 MCERROR_INLINE Vec splat(double x) { return x - Vec{}; }
-MCERROR_INLINE Bits to_bits(Vec x) { return load<Bits>(&x); }
-MCERROR_INLINE Vec from_bits(Bits x) { return load<Vec>(&x); }
+MCERROR_INLINE Bits to_bits(Vec x) { return reinterpret<Bits>(x); }
+MCERROR_INLINE Vec from_bits(Bits x) { return reinterpret<Vec>(x); }
 MCERROR_INLINE Vec abs(Vec x) { return from_bits(to_bits(x) & ~kSignBit); }
 MCERROR_INLINE Vec flip_sign(Vec x, Bits sign) { return from_bits(to_bits(x) ^ (sign & kSignBit)); }
 MCERROR_INLINE Mask is_nan(Vec x) { return x != x; }  // NOLINT(misc-redundant-expression)

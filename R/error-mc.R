@@ -65,7 +65,8 @@
 #' @param paths,steps Whole numbers, or `NULL` to choose them. At most 2^36 paths and 1e6 steps.
 #' @param scheme A string: `"exact"`, `"euler"`, `"milstein"`, or `"auto"`, which is exact where
 #'   the model allows and otherwise an Euler step that solves a linear drift exactly and keeps a
-#'   positive state positive.
+#'   positive state positive. For a square-root state, `"auto"` is exact only if the functional
+#'   reads the path at dates alone.
 #' @param tolerance A positive number, or `NULL` for 5% of `stat_se`, or 0.1% of the estimate when
 #'   the parameters are known.
 #' @param sampling A string: `"plain"` for independent pseudo-random paths, `"sobol"` for 32

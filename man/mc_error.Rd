@@ -46,7 +46,8 @@ covers. See the section on intervals.}
 
 \item{scheme}{A string: \code{"exact"}, \code{"euler"}, \code{"milstein"}, or \code{"auto"}, which is exact where
 the model allows and otherwise an Euler step that solves a linear drift exactly and keeps a
-positive state positive.}
+positive state positive. For a square-root state, \code{"auto"} is exact only if the functional
+reads the path at dates alone.}
 
 \item{tolerance}{A positive number, or \code{NULL} for 5\% of \code{stat_se}, or 0.1\% of the estimate when
 the parameters are known.}

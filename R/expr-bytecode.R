@@ -3,7 +3,11 @@
 
 # A program that computes the list `outputs` on each row of a table.
 compile_rows <- function(outputs) {
-  assemble(rows = without_surrogates(outputs), sections = list(list()), emitted = character())
+  assemble(
+    rows = without_custom_derivatives(outputs),
+    sections = list(list()),
+    emitted = character()
+  )
 }
 
 # A program that carries states along paths. `sections` are named lists of the states' new values,
@@ -11,7 +15,7 @@ compile_rows <- function(outputs) {
 # `emitted` names the states that are the outputs, and `motions` counts the Brownian motions.
 # `clock` names the state with the time of the next event, if there is one.
 compile_paths <- function(sections, emitted, motions, clock = NULL) {
-  sections <- lapply(sections, without_surrogates)
+  sections <- lapply(sections, without_custom_derivatives)
   updates <- unlist(unname(sections), recursive = FALSE)
   live <- union(emitted, clock)
   repeat {
@@ -34,21 +38,11 @@ compile_paths <- function(sections, emitted, motions, clock = NULL) {
 # `code` depends on.
 remember <- function(key, code) cached("compiled", key, with_graph(code))
 
-# `code`, or its value from one of the last few calls with the same `key`.
-cached <- function(store, key, code) {
-  name <- rlang::hash(key)
-  if (is.null(the[[store]][[name]])) {
-    made <- list(code)
-    the[[store]] <- c(utils::tail(the[[store]], 63), stats::setNames(made, name))
-  }
-  the[[store]][[name]]
-}
-
-without_surrogates <- function(roots) {
-  if (length(find_nodes(roots, "surrogate")) == 0) {
+without_custom_derivatives <- function(roots) {
+  if (length(find_nodes(roots, "custom_derivative")) == 0) {
     return(roots)
   }
-  rewrite(roots, function(old, args) if (old$op == "surrogate") args[[1]])
+  rewrite(roots, function(old, args) if (old$op == "custom_derivative") args[[1]])
 }
 
 # The values below `level` that `roots` are, or that their nodes at `level` read.

@@ -1,7 +1,7 @@
 # Derivatives on the graph, and the derivative process of a path.
 
 # For each of `roots`, a list of its derivatives in the leaves `along`, named by the leaves' keys.
-# Derivatives that are always zero are left out. Surrogates are read as for `parameter`.
+# Derivatives that are always zero are left out. Custom derivatives are read as for `parameter`.
 jacobian <- function(roots, along, parameter = NULL) {
   force(along)
   nodes <- reachable(roots)
@@ -12,7 +12,7 @@ jacobian <- function(roots, along, parameter = NULL) {
   known <- function(x) if (is.environment(x)) found[[x$id]]
   for (x in nodes) {
     inner <- lapply(x$args, known)
-    if (x$op == "surrogate") {
+    if (x$op == "custom_derivative") {
       found[x$id] <- inner[1 + (isTRUE(x$label) || any(x$label == parameter))]
     } else if (any(lengths(inner) > 0)) {
       found[x$id] <- list(chain_rule(x, inner))
@@ -56,7 +56,7 @@ tangent_name <- function(state, parameter) paste0(state, "'", parameter, recycle
 # Y <- (df/dX) Y + df/dtheta. The matrix df/dX is shared by all parameters.
 derivative_process <- function(sections, parameters) {
   states <- leaves("state", unique(unlist(lapply(sections, names))))
-  gates <- lapply(find_nodes(unlist(sections), "surrogate"), `[[`, "label")
+  gates <- lapply(find_nodes(unlist(sections), "custom_derivative"), `[[`, "label")
   pattern <- vapply(parameters, function(p) toString(vapply(gates, `%in%`, NA, x = p)), "")
   extended <- sections
   for (group in split(parameters, pattern)) {

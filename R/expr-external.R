@@ -46,16 +46,16 @@ externals_behind <- function(parameters) {
   Map(function(x, name) c(x, list(wanted = parameters[owner == name])), used, names(used))
 }
 
-with_input_slopes <- function(handle, read) {
+with_input_derivatives <- function(handle, read) {
   shadow <- read(0)
   for (k in handle$varies) {
-    shadow <- node(shadow + hold(read(k)) * handle$inputs[[k]])
+    shadow <- node(shadow + stop_gradient(read(k)) * handle$inputs[[k]])
   }
-  surrogate(read(0), shadow)
+  custom_derivative(read(0), shadow)
 }
 
 external_number <- function(handle, field) {
-  with_input_slopes(handle, function(k) external_leaf(handle, "number", field, k))
+  with_input_derivatives(handle, function(k) external_leaf(handle, "number", field, k))
 }
 
 # Interpolates a field that holds a function's values at `knots`, which are evenly spaced.
@@ -63,7 +63,7 @@ external_number <- function(handle, field) {
 external_curve <- function(handle, field, x, knots) {
   last <- length(knots) - 1
   position <- node(pmin(pmax((x - knots[[1]]) * (last / diff(range(knots))), 0), last - 1e-9))
-  with_input_slopes(handle, function(k) {
+  with_input_derivatives(handle, function(k) {
     intern("curve", list(position, external_leaf(handle, "curve", field, k)))
   })
 }
@@ -112,13 +112,13 @@ external_field <- function(x, inputs, field, input) {
   if (input == 0) {
     return(at(inputs))
   }
-  cached("externals", list(x$id, inputs, field, input), slope_in(at, inputs, input, x$step))
+  cached("externals", list(x$id, inputs, field, input), derivative_in(at, inputs, input, x$step))
 }
 
 # The derivative of `at(inputs)` in one input. A share of an input that is all but zero would be
 # lost in rounding, so the shift grows until it is felt, unless that finds an edge or a sudden
 # change. A field that is a sum with cancellation gives the `size` of its parts as an attribute.
-slope_in <- function(at, inputs, input, step) {
+derivative_in <- function(at, inputs, input, step) {
   difference <- function(shift) {
     moved <- shift * (seq_along(inputs) == input)
     low <- at(inputs - moved)

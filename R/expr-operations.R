@@ -11,7 +11,7 @@ unless_zero <- function(x, partial) {
 
 # A partial derivative that has no closed form, by a central difference in the k-th argument, which
 # is a shape. The step follows the law's spread, and leaves about ten digits.
-shape_slope <- function(op, args, k) {
+shape_derivative <- function(op, args, k) {
   shape <- args[[k]]
   step <- node(1e-5 * pmin(shape, sqrt(shape)))
   at <- function(shifted) apply_op(op, replace(args, k, list(shifted)))
@@ -24,7 +24,7 @@ incomplete_gamma <- function(op, sign) {
     value = function(x, a) stats::pgamma(x, a, lower.tail = sign > 0, log.p = TRUE),
     partials = function(x, a, value) {
       slope <- node(sign * exp((a - 1) * log(x) - x - lgamma(a) - value))
-      list(unless_zero(x, slope), shape_slope(op, list(x, a), 2))
+      list(unless_zero(x, slope), shape_derivative(op, list(x, a), 2))
     }
   )
 }
@@ -38,7 +38,7 @@ operations <- list(
       slope <- node(-exp((a - 1) * log(x) + (b - 1) * log1p(-x) - log_beta(a, b) - value))
       c(
         list(unless_zero(x, slope)),
-        lapply(2:3, shape_slope, op = "log_beta_tail", args = list(x, a, b))
+        lapply(2:3, shape_derivative, op = "log_beta_tail", args = list(x, a, b))
       )
     }
   ),
@@ -124,3 +124,5 @@ log_gamma_mixture <- function(count, mean, size) {
   series <- node((total - 0.5) * log1p(count / size) - count - count / (12 * size * total))
   node(if_less(size, 1e3, direct, series) - total * log1p(mean / size))
 }
+
+log_beta <- function(a, b) node(lgamma(a) + lgamma(b) - lgamma(a + b))

@@ -3,8 +3,8 @@
 
 # Builds `op` on the list `args`.
 apply_op <- function(op, args, label = NULL) {
-  if (op == "surrogate") {
-    return(surrogate(args[[1]], args[[2]], label))
+  if (op == "custom_derivative") {
+    return(custom_derivative(args[[1]], args[[2]], label))
   }
   if (!any(vapply(args, is.environment, NA))) {
     return(as.double(suppressWarnings(do.call(operations[[op]]$value, args))))
@@ -206,15 +206,23 @@ simplifiers <- list(
 )
 
 # Has the value of `value`. Its derivatives in `parameters` (all, if TRUE) are those of `shadow`.
-surrogate <- function(value, shadow, parameters = TRUE) {
+custom_derivative <- function(value, shadow, parameters = TRUE) {
   if (same(value, shadow) || length(parameters) == 0) {
     return(value)
   }
-  intern("surrogate", list(value, shadow), label = parameters, level = 1L, sign = sign_of(value))
+  intern(
+    "custom_derivative",
+    list(value, shadow),
+    label = parameters,
+    level = 1L,
+    sign = sign_of(value)
+  )
 }
 
 # `x`, treated as a constant when differentiating in `parameters`.
-hold <- function(x, parameters = TRUE) if (is_node(x)) surrogate(x, 0, parameters) else x
+stop_gradient <- function(x, parameters = TRUE) {
+  if (is_node(x)) custom_derivative(x, 0, parameters) else x
+}
 
 # x / divisor if `divisor` is a factor of each term of x, else NULL.
 divide_out <- function(x, divisor) {

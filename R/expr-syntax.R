@@ -198,3 +198,5 @@ parse_expr <- function(expr, values, special = NULL) {
   }
   do.call(definition, args)
 }
+
+names_in <- function(exprs) setdiff(as.character(unlist(lapply(exprs, all.vars))), "pi")

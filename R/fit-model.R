@@ -117,14 +117,14 @@ fit_model <- function(
   check_bounds(model, c(start, fixed))
   likelihood <- kind$likelihood(model, record$series, fixed, method, rows = record$rows)
   check_enough_rows(first_part(likelihood))
-  peak <- maximise(likelihood, start)
-  report_peak(peak)
+  optimum <- maximise(likelihood, start)
+  report_optimum(optimum)
   new_fit(
     model,
-    peak$theta,
+    optimum$theta,
     fixed,
-    peak$covariances,
-    robust = if (length(peak$theta) > 0) (if (likelihood$dependent) "hac" else "sandwich"),
+    optimum$covariances,
+    robust = if (length(optimum$theta) > 0) (if (likelihood$dependent) "hac" else "sandwich"),
     last = record$last,
     end = record$end %||% 0,
     truncation = record$truncation,
@@ -133,11 +133,11 @@ fit_model <- function(
     series = record$series,
     notes = record$notes,
     nobs = row_count(likelihood),
-    loglik = peak$value,
+    loglik = optimum$value,
     method = likelihood$method,
     hints = likelihood$hints,
-    lag = peak$lag,
-    on_bound = peak$on_bound
+    lag = optimum$lag,
+    on_bound = optimum$on_bound
   )
 }
 

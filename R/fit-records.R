@@ -27,7 +27,7 @@ record_design <- function(fit, n = NULL, dt = NULL, x0 = NULL) {
   size <- n %||% length(fit$series$values)
   truncation <- fit$series$truncation %||% fit$truncation
   if (length(truncation) > 1) {
-    rows <- spread_rows(length(truncation), size)
+    rows <- even_rows(length(truncation), size)
     truncation <- rep_len(truncation[rows], size)
   }
   list(
@@ -84,8 +84,8 @@ draw_values <- function(fit, count, truncation) {
   program <- remember(list("draw", fit$model, fit$fixed, form), {
     parameters <- parameter_values(fit$model, fit$fixed)
     log_kept <- log_recorded(law_table[[law$name]], law_arguments(law, parameters), form)
-    chance <- node(leaf("column", "value") * exp(log_kept))
-    compile_rows(list(law_mark(law, parameters)$quantile(chance)))
+    probability <- node(leaf("column", "value") * exp(log_kept))
+    compile_rows(list(law_mark(law, parameters)$quantile(probability)))
   })
   rows <- sample_table(sample, law$name)
   pmax(map_rows(program, c(fit$coef, rows$constants), rows$table)[, 1], truncation %||% -Inf)
@@ -160,10 +160,3 @@ refit <- function(design, record, start = NULL, censored = NULL) {
     exposure = attr(record, "exposure")
   )
 }
-
-# The value of `code` with the package's warnings silenced, or the package's error that stopped it.
-attempt <- function(code) {
-  tryCatch(suppressWarnings(code, classes = "mcerror_warning"), mcerror_error = identity)
-}
-
-has_failed <- function(result) inherits(result, "mcerror_error")

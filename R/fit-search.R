@@ -3,7 +3,7 @@
 
 max_starts <- 16L
 
-# The inspected maximum (see inspect_peak()). `start` may name any of the parameters. If it names
+# The inspected maximum (see inspect_optimum()). `start` may name any of the parameters. If it names
 # them all, with the likelihood's own, and leads to a proper maximum, there is no search.
 maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
   if (!is.null(likelihood$parts)) {
@@ -15,9 +15,9 @@ maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
   own <- likelihood$hints$start
   start <- c(start, own[!names(own) %in% names(start)])
   if (length(start) == length(likelihood$parameters)) {
-    peak <- finish(likelihood, start[likelihood$parameters], settings)
-    if (is.null(peak$fault) || length(start) == 0) {
-      return(peak)
+    optimum <- finish(likelihood, start[likelihood$parameters], settings)
+    if (is.null(optimum$fault) || length(start) == 0) {
+      return(optimum)
     }
   }
   if (!is.null(likelihood$search)) {
@@ -25,37 +25,37 @@ maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
   }
   # A sample of a long table finds the maximum sooner, unless it says too little of a parameter.
   for (size in unique(pmin(c(4096, Inf), row_count(likelihood)))) {
-    peak <- finish(likelihood, search_starts(thin(likelihood, size), start, settings), settings)
-    if (is.null(peak$fault) || peak$fault$kind == "not_identified") break
+    optimum <- finish(likelihood, search_starts(thin(likelihood, size), start, settings), settings)
+    if (is.null(optimum$fault) || optimum$fault$kind == "not_identified") break
   }
-  peak
+  optimum
 }
 
 maximise_parts <- function(likelihood, start, settings) {
   free <- likelihood$parameters
-  peaks <- lapply(unname(likelihood$parts), function(part) {
+  optima <- lapply(unname(likelihood$parts), function(part) {
     maximise(part, start[names(start) %in% part$parameters], settings)
   })
-  gather <- function(field) do.call(c, lapply(peaks, `[[`, field))
-  peak <- list(theta = c(start[0], gather("theta"))[free], value = sum(gather("value")))
-  faults <- Filter(Negate(is.null), lapply(peaks, `[[`, "fault"))
+  gather <- function(field) do.call(c, lapply(optima, `[[`, field))
+  optimum <- list(theta = c(start[0], gather("theta"))[free], value = sum(gather("value")))
+  faults <- Filter(Negate(is.null), lapply(optima, `[[`, "fault"))
   if (length(faults) > 0) {
-    return(c(peak, list(fault = faults[[1]])))
+    return(c(optimum, list(fault = faults[[1]])))
   }
   blocks <- gather("covariances")
-  peak$covariances <- sapply(unique(names(blocks)), simplify = FALSE, function(type) {
+  optimum$covariances <- sapply(unique(names(blocks)), simplify = FALSE, function(type) {
     whole <- matrix(0, length(free), length(free), dimnames = list(free, free))
     for (block in blocks[names(blocks) == type]) {
       whole[rownames(block), rownames(block)] <- block
     }
     whole
   })
-  c(peak, list(on_bound = gather("on_bound")))
+  c(optimum, list(on_bound = gather("on_bound")))
 }
 
 finish <- function(likelihood, theta, settings) {
   theta <- prefer_positive(thin(likelihood, 512), theta, settings)
-  inspect_peak(likelihood, climb(likelihood, theta, settings), settings)
+  inspect_optimum(likelihood, optimise_locally(likelihood, theta, settings), settings)
 }
 
 # Climbs from one start after another, until enough of them agree on the best maximum so far.
@@ -67,7 +67,7 @@ search_starts <- function(likelihood, start, settings) {
     theta <- trial_start(likelihood, k)
     given <- if (k == 1) names(start)
     theta <- scan_coordinates(sample, replace(theta, given, start[given]), given, settings)
-    point <- climb_through_ridge(likelihood, theta, settings)
+    point <- optimise_through_ridge(likelihood, theta, settings)
     if (point$value == -Inf || on_spike(likelihood, point, settings)) {
       next
     }
@@ -97,8 +97,8 @@ on_spike <- function(likelihood, point, settings) {
 
 # In kappa * (mu - x), a maximum on the other side of kappa = 0 draws kappa to 0 and mu to infinity.
 # The ridge goes on from minus infinity, so the parameters that ran away are tried on that side.
-climb_through_ridge <- function(likelihood, theta, settings) {
-  point <- climb(likelihood, theta, settings)
+optimise_through_ridge <- function(likelihood, theta, settings) {
+  point <- optimise_locally(likelihood, theta, settings)
   far <- far_from_scale(likelihood, point$theta)
   if (point$settled || !any(far)) {
     return(point)
@@ -106,7 +106,7 @@ climb_through_ridge <- function(likelihood, theta, settings) {
   excess <- decades(likelihood, point$theta)[far]
   theta <- point$theta
   theta[far] <- -theta[far] * 10^(sign(excess) * (1.5 - min(abs(excess))))
-  other <- climb(likelihood, within_bounds(likelihood, theta), settings)
+  other <- optimise_locally(likelihood, within_bounds(likelihood, theta), settings)
   if (other$value > point$value) other else point
 }
 

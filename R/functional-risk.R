@@ -1,7 +1,7 @@
 #' Quantiles, shortfall and capital
 #'
 #' `value_at_risk()` is the `prob` quantile of `formula`, and `expected_shortfall()` the mean of the
-#' quantiles above it. `required_capital()` is the start `x0` at which the chance of ruin by
+#' quantiles above it. `required_capital()` is the start `x0` at which the probability of ruin by
 #' `horizon` is `ruin_prob`.
 #'
 #' Each is found by Newton's method on a simulated probability, so memory does not grow with the
@@ -52,39 +52,4 @@ required_capital <- function(ruin_prob, horizon, barrier = 0) {
     term[c("kind", "range", "prob")] <- list("capital", c(barrier, Inf), ruin_prob)
     term
   })
-}
-
-# The parameter that stands for the quantile while it is being sought.
-level_name <- "<level>"
-
-# The means from which a term with a `prob` is solved. The first is a chance that must come to
-# `target` as the parameter `name` moves. It is that of the rarer side, whose `sign` is 1 above.
-level_problem <- function(term) {
-  if (term$kind == "capital") {
-    return(list(
-      terms = list(ruin_term(term$horizon, term$barrier)),
-      name = start_name("x"),
-      target = term$prob,
-      kind = term$kind,
-      floor = term$barrier
-    ))
-  }
-  level <- as.name(level_name)
-  mean_of <- function(expr, range) new_term(expr, term$horizon, term$numbers, range = range)
-  is_upper <- term$prob >= 0.5
-  list(
-    terms = c(
-      list(mean_of(call(if (is_upper) ">" else "<=", term$expr, level), c(0, 1))),
-      if (term$kind == "shortfall") {
-        list(mean_of(bquote(pmax(.(term$expr) - .(level), 0)), c(0, Inf)))
-      }
-    ),
-    raw = mean_of(term$expr, term$range),
-    name = level_name,
-    target = min(term$prob, 1 - term$prob),
-    sign = if (is_upper) 1 else -1,
-    prob = term$prob,
-    kind = term$kind,
-    floor = -Inf
-  )
 }

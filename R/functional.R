@@ -171,25 +171,9 @@ check_term_count <- function(count) {
   }
 }
 
-check_rate <- function(rate, name = deparse1(substitute(rate))) {
-  check_numbers(rate, name = name)
-  warn_if_percent(rate, name)
-}
-
-warn_if_percent <- function(rate, name) {
-  value <- rate[[which.max(abs(rate))]]
-  if (abs(value) >= 1) {
-    warn_mcerror(
-      c(
-        "{.arg {name}} is {value}, which is {100 * value}%. Is it in percent?",
-        i = "Rates are decimals, and are never rescaled: {value} percent is {value / 100}."
-      ),
-      "percent"
-    )
-  }
-}
-
 formula_label <- function(formula) {
   text <- deparse1(if (is.numeric(formula)) formula else formula[[2]])
   if (nchar(text) > 40) paste0(substr(text, 1, 37), "...") else text
 }
+
+max_steps <- 1000000L

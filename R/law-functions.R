@@ -1,7 +1,5 @@
 # The pieces of the law table that are too long to stand in it.
 
-log_beta <- function(a, b) node(lgamma(a) + lgamma(b) - lgamma(a + b))
-
 mean_and_spread <- function(x) c(mean(x), sqrt(mean((x - mean(x))^2)))
 
 gpd_log_tail <- function(x, p) {
@@ -52,7 +50,7 @@ log_invgauss_quantile <- function(w, shape) {
 
 max_atoms <- 5e6
 
-# All the values of a count that have any chance in double precision.
+# All the values of a count that have any probability in double precision.
 count_atoms <- function(quantile, density, ...) {
   ends <- c(quantile(1e-18, ...), quantile(1e-18, ..., lower.tail = FALSE))
   if (!isTRUE(diff(ends) < max_atoms)) {
@@ -62,5 +60,5 @@ count_atoms <- function(quantile, density, ...) {
     )
   }
   values <- as.double(seq(ends[[1]], ends[[2]]))
-  list(values = values, chances = density(values, ...))
+  list(values = values, probabilities = density(values, ...))
 }

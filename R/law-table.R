@@ -29,13 +29,14 @@ NULL
 #   support      (p) the ends of its range; `edges` names the arguments that move them
 #   log_density  (x, p) inside the range, and on its ends unless it is `open`
 #   log_tail     (x, p) log P(X > x), inside the range
-#   quantile     (s, p) the value that is exceeded with chance s. Where there is no closed form it
+#   quantile     (s, p) the value that is exceeded with probability s. Where there is no closed form
+#   it
 #                is (s, p, curve): `curve(s, inputs)` interpolates what `tabulate(w, inputs)` gives
 #                in R at the log-odds w of not exceeding it.
 #   mean         (p) where it is finite
 #   start        (x) rough estimates from a sample
 # Some also have `tail_index(p)`, the order at which moments end, and a `threshold` argument.
-# A discrete law has `atoms(p)`, its values and their chances in R, instead of a quantile.
+# A discrete law has `atoms(p)`, its values and their probabilities in R, instead of a quantile.
 law_table <- list(
   norm = list(
     lower = c(mean = -Inf, sd = 0),

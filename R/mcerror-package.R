@@ -11,13 +11,6 @@
 #' @useDynLib mcerror, .registration = TRUE
 "_PACKAGE"
 
-# What the package holds between calls: the graph being built, compiled programs, the engine's
-# description, and the process that loaded it.
-the <- new.env(parent = emptyenv())
-
-# Stamped on each model and fit, for the releases that will reopen them.
-format_version <- 1L
-
 .onLoad <- function(libname, pkgname) {
   # nolint: object_name_linter.
   the$engine <- cpp_describe_engine()

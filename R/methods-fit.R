@@ -180,8 +180,3 @@ print_estimates <- function(fit, table, digits) {
     fit$notes
   )))
 }
-
-describe_steps <- function(fit, number) {
-  method <- switch(fit$method, euler = "Euler", fourier = "Fourier", fit$method)
-  sprintf("%d steps (dt = %s) by the %s likelihood", fit$nobs, number(fit$dt), method)
-}

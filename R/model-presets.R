@@ -13,7 +13,7 @@
 #' | `kou_model()` | the same, with z exponential | mu, sigma, lambda, p, rate_up, rate_down |
 #' | `heston_model()` | x: mu x dt + sqrt(v) x dW | mu, kappa, theta, xi, rho |
 #'
-#' Kou's jumps are up with chance `p`, else down. Heston's second state has
+#' Kou's jumps are up with probability `p`, else down. Heston's second state has
 #' dv = kappa (theta - v) dt + xi sqrt(v) dZ, where Z has the correlation `rho` with W.
 #'
 #' @return A model, for [fit_model()] or [as_fit()].

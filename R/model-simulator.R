@@ -54,17 +54,9 @@ simulator_model <- function(simulate, parameters, lower = NULL, upper = NULL) {
   new_model("simulator", "Simulator", list(simulate = simulate), unname(parameters), lower, upper)
 }
 
-#' @rdname simulator_model
-#' @export
-print.mcerror_simulator <- function(x, ...) print_law_model(x)
-
 are_names <- function(x) !is.null(x) && !anyNA(x) && all(nzchar(x)) && !anyDuplicated(x)
 
 is_simulator <- function(model) inherits(model, "mcerror_simulator")
-
-simulator_equations <- function(model) {
-  paste(toString(model$states %||% "outcomes"), "from simulate(theta, n)")
-}
 
 refuse_simulator <- function(...) {
   abort_mcerror(

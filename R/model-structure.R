@@ -66,3 +66,14 @@ square_root_form <- function(drift, diffusion, x) {
   line <- if (!is.null(variance) && !depends_on(variance, list(x))) affine_in(drift, x)
   if (!is.null(line)) c(line, variance = variance)
 }
+
+# log1p(x), with expm1(y) and exp(y) - 1 undone.
+log_of_growth <- function(x) {
+  if (has_op(x, "expm1")) {
+    x$args[[1]]
+  } else if (has_op(x, "add") && is_number(x$args[[1]], -1)) {
+    node(log(x$args[[2]]))
+  } else {
+    node(log1p(x))
+  }
+}

@@ -2,8 +2,6 @@
 
 max_parameters <- 500L
 
-names_in <- function(exprs) setdiff(as.character(unlist(lapply(exprs, all.vars))), "pi")
-
 # `parts` holds expressions and numbers only, so that a saved model carries no environment.
 new_model <- function(kind, name, parts, parameters, lower = NULL, upper = NULL) {
   if (length(parameters) > max_parameters) {

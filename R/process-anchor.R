@@ -185,7 +185,7 @@ review_anchor <- function(process, kit, due) {
 }
 
 # Scoring steps never leave a local maximum, and the highest one on the learning interval may be
-# chance. The exact transitions are all of linear equations, and have only one.
+# probability. The exact transitions are all of linear equations, and have only one.
 search_again <- function(process, kit) {
   if (compile_process(process)$method == "exact") {
     return(process)
@@ -224,9 +224,9 @@ next_anchor <- function(process, kit, theta, steps, start) {
   if (isTRUE(scoring_step(anchor$sums, size)$distance < 0.1)) {
     return(anchor)
   }
-  peak <- maximise(likelihood_until(process, steps), start)
-  if (is.null(peak$fault)) {
-    anchor <- new_anchor(process, kit, peak$theta, steps)
+  optimum <- maximise(likelihood_until(process, steps), start)
+  if (is.null(optimum$fault)) {
+    anchor <- new_anchor(process, kit, optimum$theta, steps)
     if (!anyNA(scoring_step(anchor$sums, size)$step)) anchor
   }
 }

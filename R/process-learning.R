@@ -118,17 +118,17 @@ first_estimate <- function(process, series, preliminary) {
       "has_threshold"
     )
   }
-  peak <- if (length(theta) == 0) {
+  optimum <- if (length(theta) == 0) {
     maximise(whole)
   } else if (length(theta) < length(process$free)) {
     maximise(sde_likelihood(model, series, c(process$fixed, theta), process$likelihood))
   }
-  peak$theta <- c(theta, peak$theta)[process$free]
-  needs_law <- process$information == "stationary" && is.null(peak$fault)
-  if (needs_law && is.null(stationary_law(process, peak$theta, c(series$values)))) {
-    peak$fault <- list(kind = "not_stationary")
+  optimum$theta <- c(theta, optimum$theta)[process$free]
+  needs_law <- process$information == "stationary" && is.null(optimum$fault)
+  if (needs_law && is.null(stationary_law(process, optimum$theta, c(series$values)))) {
+    optimum$fault <- list(kind = "not_stationary")
   }
-  peak
+  optimum
 }
 
 check_first_estimate <- function(found, steps) {
@@ -142,7 +142,7 @@ check_first_estimate <- function(found, steps) {
       "If the model has such a drift, lengthen {.arg learning} or change {.arg preliminary}."
     ),
     not_identified = ,
-    no_likelihood = report_peak(found["fault"]),
+    no_likelihood = report_optimum(found["fault"]),
     abort_mcerror(
       c(
         "The learning interval is too short to estimate from: its {steps} steps do not settle

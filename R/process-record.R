@@ -69,7 +69,7 @@ series_until <- function(process, steps) {
 
 # A table of at most `size` steps, spread over the first `steps`.
 sample_steps <- function(process, steps, size) {
-  rows <- spread_rows(steps, size) - 1
+  rows <- even_rows(steps, size) - 1
   pages <- c(process$pages, list(process$open))
   page <- rows %/% page_size + 1
   ends <- cumsum(rle(page)$lengths)

@@ -47,7 +47,7 @@ side_scale <- function(coefficients, centre, reach) {
   })
 }
 
-# Adds the `log_density` on the side's scale, its `peak`, and the `end` beyond which there is no
+# Adds the `log_density` on the side's scale, its `optimum`, and the `end` beyond which there is no
 # mass to speak of. NULL if the density does not fall away.
 follow_side <- function(coefficients, side) {
   rise <- function(from, to) {
@@ -68,20 +68,20 @@ follow_side <- function(coefficients, side) {
   }
   if (isTRUE(heights[[end + 1]] < heights[[end]] - 0.01)) {
     log_density <- function(u) levels[floor(u) + 1] + mapply(rise, floor(u), u) + rest(u)
-    c(side, list(log_density = log_density, peak = max(heights), end = end))
+    c(side, list(log_density = log_density, optimum = max(heights), end = end))
   }
 }
 
 # The mean of each column of `f(x)` under `law`.
 stationary_means <- function(law, f) {
-  peak <- max(law[[1]]$peak, law[[2]]$peak)
+  optimum <- max(law[[1]]$optimum, law[[2]]$optimum)
   totals <- lapply(law, function(side) {
     # The integrals share most of their nodes, and the density at each costs an integral of its own.
     seen <- list()
     weighted <- function(u) {
       key <- sprintf("%a %a", u[[1]], u[[2]])
       if (is.null(seen[[key]])) {
-        values <- exp(side$log_density(u) - peak) * cbind(1, f(side$place(u)))
+        values <- exp(side$log_density(u) - optimum) * cbind(1, f(side$place(u)))
         seen[[key]] <<- replace(values, !is.finite(values), 0)
       }
       seen[[key]]

@@ -72,8 +72,8 @@ merton_call <- function(strike, maturity, sigma, lambda, meanlog, sdlog) {
   sum(dpois(n, lambda * maturity) * black_scholes_price(spot, strike, maturity, 0.05, volatility))
 }
 
-# The chance that mu t + sigma W rises above `level` by `horizon`, by reflection.
-passage_chance <- function(level, horizon, mu, sigma) {
+# The probability that mu t + sigma W rises above `level` by `horizon`, by reflection.
+passage_probability <- function(level, horizon, mu, sigma) {
   sd <- sigma * sqrt(horizon)
   pnorm((mu * horizon - level) / sd) +
     exp(2 * mu * level / sigma^2 + pnorm((-mu * horizon - level) / sd, log.p = TRUE))

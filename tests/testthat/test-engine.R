@@ -21,7 +21,9 @@ test_that("workers give the same bits as one process, each on one thread", {
     local({
       local_workers(plan, workers = 2)
       expect_identical(work(), alone)
-      seen <- simplify2array(spread(1:2, function(k) c(Sys.getpid(), engine_settings()$threads)))
+      seen <- simplify2array(map_workers(1:2, function(k) {
+        c(Sys.getpid(), engine_settings()$threads)
+      }))
       expect_length(setdiff(seen[1, ], Sys.getpid()), 2)
       expect_equal(seen[2, ], c(1, 1))
     })

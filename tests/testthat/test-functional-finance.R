@@ -36,8 +36,10 @@ for (type in c("call", "put")) {
   test_that(paste("lookback", type, "options match the law of the extreme"), {
     # The mean distance by which the highest (way 1) or lowest (way -1) price passes `level`.
     beyond <- function(level, way, sigma) {
-      chance <- function(y) 100 * exp(way * y) * passage_chance(y, 2, way * log_drift(sigma), sigma)
-      quadrature(chance, way * log(level / 100), 5)
+      probability <- function(y) {
+        100 * exp(way * y) * passage_probability(y, 2, way * log_drift(sigma), sigma)
+      }
+      quadrature(probability, way * log(level / 100), 5)
     }
     strike <- 100 + 10 * side
     check(lookback_option(2, 0.03, strike, type, 0.01), function(sigma) {

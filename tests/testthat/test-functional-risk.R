@@ -22,7 +22,7 @@ test_that("a quantile on an atom is exact, and its gradient is not zero", {
   answer <- mc_error(as_fit(iid_model("pois"), c(lambda = 400)), value_at_risk(~x, 0.99), seed = 1)
   expect_identical(coef(answer)[[1]], qpois(0.99, 400))
   expect_equal(answer$gradient[[1]], 1 + qnorm(0.99) / 40, tolerance = 0.01)
-  # With no claim, which has chance 0.37, the surplus is 5 + 1.2 lambda / rate.
+  # With no claim, which has probability 0.37, the surplus is 5 + 1.2 lambda / rate.
   loaded <- as_fit(risk_model("exp", loading = 0.2), c(lambda = 1, rate = 1))
   expect_closed_form(loaded, value_at_risk(~x, 0.9, horizon = 1), x0 = 5, function(lambda, rate) {
     5 + 1.2 * lambda / rate
@@ -44,18 +44,22 @@ test_that("a quantile in large units has its value and error", {
   }
 })
 
-test_that("capital inverts the chance of ruin", {
+test_that("capital inverts the probability of ruin", {
   expect_closed_form(cramer, required_capital(0.001, Inf), function(lambda, rate) {
     log(lambda / (12 * rate) / 0.001) / (rate - lambda / 12)
   })
   expect_closed_form(known_motion, required_capital(0.02, c(3, Inf)), function(mu, sigma) {
-    finite <- uniroot(function(u) passage_chance(u, 3, -mu, sigma) - 0.02, c(0.1, 20), tol = 1e-12)
+    finite <- uniroot(
+      function(u) passage_probability(u, 3, -mu, sigma) - 0.02,
+      c(0.1, 20),
+      tol = 1e-12
+    )
     c(finite$root, -log(0.02) * sigma^2 / (2 * mu))
   })
   expect_error(mc_error(known_stock, required_capital(0.01, 1)), class = "mcerror_no_capital")
 })
 
-test_that("ruin for ever has no cut-off, from no capital to a chance of 1e-29", {
+test_that("ruin for ever has no cut-off, from no capital to a probability of 1e-29", {
   capital <- c(0, 80, 400)
   expect_closed_form(cramer, ruin_probability(Inf), x0 = capital, function(lambda, rate) {
     lundberg(capital, lambda, rate)

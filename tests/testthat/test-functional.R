@@ -22,13 +22,15 @@ test_that("indicators of dates, averages and parameters have the right gradient"
   check(~ maximum(x, times = c(0.5, 1)) > x, function(mu) -mu * sqrt(0.5))
 })
 
-test_that("an occupation time is the integral of a chance", {
+test_that("an occupation time is the integral of a probability", {
   exact <- function(mu, sigma) quadrature(function(s) pnorm(mu * sqrt(s) / sigma), 0, 1)
   expect_closed_form(known_motion, expected_value(~ integral(x > 0), 1), exact, x0 = 0)
 })
 
 test_that("extremes are watched in continuous time, and nest", {
-  lowest <- function(mu, sigma) -quadrature(function(m) passage_chance(m, 1, -mu, sigma), 0, 20)
+  lowest <- function(mu, sigma) {
+    -quadrature(function(m) passage_probability(m, 1, -mu, sigma), 0, 20)
+  }
   expect_closed_form(known_motion, expected_value(~ minimum(x), 1), lowest, x0 = 0)
   driftless <- as_fit(brownian_model(), c(sigma = 1), fixed = c(mu = 0))
   drawdown <- expected_value(~ maximum(maximum(x) - x), 1)
@@ -42,7 +44,7 @@ test_that("extremes are watched in continuous time, and nest", {
   }
 })
 
-test_that("stopped paths give exit chances, exit times and Laplace transforms", {
+test_that("stopped paths give exit probabilities, exit times and Laplace transforms", {
   check <- function(formula, until, exact, horizon = 20, ...) {
     expect_closed_form(known_motion, expected_value(formula, horizon, until), exact, x0 = 1, ...)
   }
@@ -79,7 +81,7 @@ test_that("coefficients may oscillate or switch in time", {
 
 test_that("vectors of horizons, barriers, starts and numbers give a term each", {
   ruin <- ruin_probability(c(1, 2.5), barrier = c(0, -0.5))
-  exact <- function(mu, sigma) passage_chance(c(1, 1.5, 0.5, 1), c(1, 2.5), -mu, sigma)
+  exact <- function(mu, sigma) passage_probability(c(1, 1.5, 0.5, 1), c(1, 2.5), -mu, sigma)
   expect_closed_form(known_motion, ruin, exact, x0 = c(1, 0.5))
   level <- c(0, 1)
   above <- function(mu, sigma) pnorm((mu - level) / sigma)

@@ -1,0 +1,59 @@
+# Runs compiled programs. `values` holds at least a program's parameters, and `table` is a named
+# list of equally long double vectors with its columns.
+
+# A matrix with the program's outputs for each row of the table.
+map_rows <- function(program, values, table = list(), settings = engine_settings()) {
+  rows <- if (length(table) == 0) 1L else length(table[[1]])
+  bound <- bind_externals(program, values)
+  cpp_map_rows(bound$program, bound$values, table[program$columns], rows, settings)
+}
+
+# The sums of the program's outputs over the table. `values` may be a matrix with named rows: the
+# result has a column for each of its columns.
+sum_rows <- function(program, values, table, settings = engine_settings()) {
+  values <- as.matrix(values)[program$parameters, , drop = FALSE]
+  cpp_sum_rows(program, values, table[program$columns], length(table[[1]]), settings)
+}
+
+# `grid` comes from path_grid(). `draw` has the `seed`, whether to use `sobol` points, the range of
+# paths (`first` and `paths`) and, if there are any, about how many `events` a path has.
+run_paths <- function(engine, program, values, grid, draw, settings) {
+  job <- list(
+    schedule = grid$schedule,
+    times = grid$times[program$columns],
+    rows = length(grid$times$to),
+    ends = grid$times$to,
+    steps = grid$steps,
+    sobol = draw$sobol,
+    seed = draw$seed + 2^52,
+    first = draw$first,
+    paths = draw$paths,
+    events = draw$events %||% 0
+  )
+  bound <- bind_externals(program, c(values, grid$values))
+  tryCatch(
+    engine(bound$program, bound$values, job, settings),
+    `mcerror::TooManyEvents` = function(e) abort_too_many_events()
+  )
+}
+
+abort_too_many_events <- function() {
+  abort_mcerror(
+    c(
+      "A path may have {the$engine$max_events} jumps or claims.",
+      i = "Check the intensity, or shorten the horizon."
+    ),
+    "too_large"
+  )
+}
+
+# A matrix with the outputs of each path.
+keep_paths <- function(program, values, grid, draw, settings = engine_settings()) {
+  run_paths(cpp_keep_paths, program, values, grid, draw, settings)
+}
+
+# `means`, a matrix of each output's mean in each independent group of paths, and `scatter`, each
+# output's sum of squares about its mean over all paths.
+average_paths <- function(program, values, grid, draw, settings = engine_settings()) {
+  run_paths(cpp_average_paths, program, values, grid, draw, settings)
+}

@@ -1,0 +1,167 @@
+# From a starting point to the maximum near it: rounds of optim()'s BFGS, each in coordinates that
+# make the information the identity, so that a unit step is about a standard error.
+
+# Below this eigenvalue of their correlations, scores are collinear to within rounding.
+collinear_limit <- 1e-13
+
+# A point: `theta`, and the log-likelihood's `value` and `gradient` there.
+point_at <- function(likelihood, theta, settings) {
+  found <- log_likelihood(likelihood, theta, settings)
+  list(theta = theta, value = found$value, gradient = found$gradient[, 1])
+}
+
+within_bounds <- function(likelihood, theta) {
+  theta[] <- pmin.int(pmax.int(theta, likelihood$lower), likelihood$upper)
+  theta
+}
+
+# Which parameters the gradient holds against a bound.
+on_bound <- function(likelihood, point) {
+  (point$theta <= likelihood$lower & point$gradient <= 0) |
+    (point$theta >= likelihood$upper & point$gradient >= 0)
+}
+
+# By how many powers of ten each parameter exceeds its likely size.
+decades <- function(likelihood, theta) log10(abs(theta) / likelihood$hints$scales)
+
+far_from_scale <- function(likelihood, theta) abs(decades(likelihood, theta)) > 2 & theta != 0
+
+# Far out on a ridge the gradient is level, and any curvature is only rounding.
+is_astray <- function(likelihood, theta) any(decades(likelihood, theta) > 4)
+
+has_score <- function(likelihood) !likelihood$parameters %in% likelihood$thresholds
+
+# The scores' outer product, estimated from a sample of the rows.
+rough_information <- function(likelihood, theta, settings) {
+  part <- thin(likelihood, 4096)
+  score_variance(row_scores(part, theta, settings), length(theta)) *
+    (row_count(likelihood) / row_count(part))
+}
+
+# `basis` has a row for each parameter, and columns that move the `free` ones and whiten their
+# `information`. `size` is the root of its diagonal, and `flat` marks the columns along which it
+# is singular.
+whiten <- function(likelihood, theta, information, free) {
+  size <- sqrt(diag(information))
+  extent <- pmax.int(abs(theta), likelihood$hints$scales)
+  blank <- !is.finite(size) | size * extent < 1e-5
+  size[blank] <- 1 / extent[blank]
+  information[outer(blank, blank, "|")] <- 0
+  correlation <- information / tcrossprod(size)
+  correlation[!is.finite(correlation)] <- 0
+  basis <- matrix(0, length(free), sum(free))
+  if (!any(free)) {
+    return(list(basis = basis, size = size, flat = logical()))
+  }
+  axes <- eigen(correlation[free, free, drop = FALSE], symmetric = TRUE)
+  lengths <- 1 / sqrt(pmax.int(axes$values, collinear_limit))
+  basis[free, ] <- axes$vectors * tcrossprod(1 / size[free], lengths)
+  list(basis = basis, size = size, flat = axes$values < collinear_limit)
+}
+
+# The point reached from `theta`, and whether it is `settled` at a proper maximum. Rounds take turns
+# to move parameters by ratios, which straightens a valley like that of sigma * x^gamma, and by
+# differences, which lets them change sign.
+optimise_locally <- function(likelihood, theta, settings) {
+  point <- point_at(likelihood, theta, settings)
+  if (point$value == -Inf) {
+    return(c(point, settled = FALSE))
+  }
+  idle <- 0
+  for (round in 1:30) {
+    before <- point
+    free <- has_score(likelihood) & !on_bound(likelihood, point)
+    information <- rough_information(likelihood, point$theta, settings)
+    frame <- whiten(likelihood, point$theta, information, free)
+    far <- far_from_scale(likelihood, point$theta)
+    by_ratio <- round %% 2 == 1 & (far | abs(point$theta) * frame$size > 2)
+    point <- bfgs_round(likelihood, point, frame$basis, by_ratio, settings)
+    level <- point$level && identical(free, has_score(likelihood) & !on_bound(likelihood, point))
+    for (name in likelihood$jumps) {
+      point <- cross_jumps(likelihood, point, name, settings)
+    }
+    gain <- point$value - before$value
+    idle <- if (gain > (if (any(frame$flat, far)) 1e-3 else 1e-8)) 0 else idle + 1
+    # After a long move the coordinates are stale, and a level gradient in them proves little.
+    scaled <- by_ratio | far_from_scale(likelihood, point$theta)
+    level <- level && gain < 20 && all(abs(point$theta / before$theta - 1)[scaled] < 0.5)
+    astray <- is_astray(likelihood, point$theta)
+    if (any(level, idle == 2, astray & gain < 1)) break
+  }
+  point$settled <- !any(frame$flat, astray) && (level || (likelihood$kinked && idle == 2))
+  point
+}
+
+# Adds to the point that it reaches whether the gradient there is `level`.
+bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
+  # A smaller gradient promises a gain that rounding would hide.
+  negligible <- (likelihood$rounding %||% 1e-15) * (abs(start$value) + row_count(likelihood))
+  origin <- start$theta
+  place <- numeric(ncol(basis))
+  best <- point <- c(start, list(slope = crossprod(basis, start$gradient)))
+  visit <- function(u) {
+    if (identical(u, place)) {
+      return(point)
+    }
+    shift <- drop(basis %*% u)
+    stretch <- exp(replace(shift / origin, !by_ratio, 0))
+    wanted <- origin * stretch + shift * !by_ratio
+    found <- point_at(likelihood, within_bounds(likelihood, wanted), settings)
+    found$slope <- crossprod(basis, found$gradient * stretch * (found$theta == wanted))
+    if (!all(is.finite(found$slope))) {
+      found$value <- -Inf
+    }
+    if (found$value > best$value) {
+      best <<- found
+    }
+    place <<- u
+    point <<- found
+    found
+  }
+  is_level <- function(at) sum(at$slope^2) < negligible
+  if (isFALSE(is_level(point))) {
+    stats::optim(
+      place,
+      function(u) start$value - visit(u)$value,
+      function(u) -visit(u)$slope * !is_level(visit(u)),
+      method = "BFGS",
+      control = list(maxit = 15 + 2 * length(place), reltol = 0)
+    )
+  }
+  list(
+    theta = best$theta,
+    value = best$value,
+    gradient = best$gradient,
+    level = isTRUE(sum(best$slope^2) < 1e4 * negligible)
+  )
+}
+
+# `theta` in each column, but for the parameter `name`, which takes each of `values`.
+varied <- function(theta, name, values) {
+  trials <- matrix(theta, length(theta), length(values), dimnames = list(names(theta), NULL))
+  trials[name, ] <- values
+  trials
+}
+
+# The log-likelihood's `value` at each `place` of one parameter, on grids that close in on the best.
+zoom_along <- function(likelihood, theta, name, settings) {
+  ends <- range(likelihood$hints$landmarks[[name]] %||% (c(-2, 4) * theta[[name]]))
+  place <- value <- numeric()
+  for (drop in c(4, 2, 0.5, 0)) {
+    grid <- seq(ends[[1]], ends[[2]], length.out = 41)
+    trials <- within_bounds(likelihood, varied(theta, name, c(theta[[name]], grid)))
+    place <- c(place, trials[name, ])
+    value <- c(value, log_likelihood(likelihood, trials, settings)$value)
+    ends <- range(place[value >= max(value) - drop]) + c(-1, 1) * (grid[[2]] - grid[[1]])
+  }
+  list(place = place, value = value)
+}
+
+# A gradient does not see jumps, so a parameter that causes them is also searched for on a grid.
+cross_jumps <- function(likelihood, point, name, settings) {
+  line <- zoom_along(likelihood, point$theta, name, settings)
+  if (max(line$value) <= point$value) {
+    return(point)
+  }
+  point_at(likelihood, replace(point$theta, name, line$place[[which.max(line$value)]]), settings)
+}

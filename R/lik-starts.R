@@ -1,0 +1,73 @@
+# Starting values for models with jumps, and the search from them. The general search would try
+# hundreds of wild values on a sample of the rows, which may hold no jump at all.
+
+# Hints (see balance()) under which the diffusion is as large as the calm steps, and the jumps as
+# large and as frequent as the rest.
+jump_hints <- function(model, series, fixed, moves, table) {
+  large <- table$excess >= min(0.75, sort(table$excess, decreasing = TRUE)[5], na.rm = TRUE)
+  rate <- 1.5 * sum(large) / sum(table$step) / length(model$jumps)
+  marks <- sprintf("(mark %d)", seq_along(model$jumps))
+  free <- setdiff(model$parameters, names(fixed))
+  hints <- with_graph({
+    goals <- diffusion_goals(model, series, fixed)
+    graph <- step_graph(model, fixed)
+    goals$samples[paste("from", model$states)] <- goals$samples[model$states]
+    settle <- function(goals, names) {
+      balance(goals$roots, goals$sizes, names, goals$samples, goals$in_cycle)
+    }
+    aim <- function(root, size) {
+      if (!is_known(root) && isTRUE(size > 0)) {
+        goals$roots <<- c(goals$roots, list(root))
+        goals$sizes <<- c(goals$sizes, size)
+      }
+    }
+    jumps <- lapply(model$jumps, function(source) {
+      moves[[names(source$effect)[[1]]]]$surprise[large]
+    })
+    for (k in seq_along(marks)) {
+      source <- model$jumps[[k]]
+      z <- leaf("parameter", marks[[k]])
+      aim(
+        source_effects(source, graph, z)$moves[[names(source$effect)[[1]]]],
+        typical_size(jumps[[k]])
+      )
+      aim(parse_expr(source$rate %||% 1, graph$values), rate)
+      aim(z, known_mark_size(source$law, graph$values))
+    }
+    sizes <- settle(goals, c(free, marks))$scales[marks]
+    for (k in seq_along(marks)) {
+      sample <- jumps[[k]] * sizes[[k]] / typical_size(jumps[[k]])
+      aim(leaf("parameter", marks[[k]]), sizes[[k]])
+      wanted <- mark_goals(model$jumps[[k]], sample, rate, graph$values)
+      Map(aim, wanted$roots, wanted$sizes)
+    }
+    settle(goals, c(free, marks))
+  })
+  list(scales = hints$scales[free], landmarks = hints$landmarks[names(hints$landmarks) %in% free])
+}
+
+# The size of a mark whose law has no free parameter, or whose spread has none.
+known_mark_size <- function(law, values) {
+  if (is.null(law)) {
+    return(NULL)
+  }
+  args <- law_arguments(law, values)
+  size <- if (law$name == "norm") args$sd else law_table[[law$name]]$mean(args)
+  if (!is_node(size) && is.finite(size) && size > 0) size
+}
+
+# The `roots` and `sizes` that make a source's marks like `sample`.
+mark_goals <- function(source, sample, rate, values) {
+  if (is.null(source$law)) {
+    size <- typical_size(sample)
+    side <- if (source$support[[2]] > 0) 1 else -1
+    density <- parse_expr(source$density, c(list(z = side * size), values))
+    return(list(roots = list(density), sizes = rate / size))
+  }
+  entry <- law_table[[source$law$name]]
+  if (!source$law$name %in% c("norm", "unif")) {
+    sample <- abs(sample)
+  }
+  sizes <- abs(suppressWarnings(entry$start(sample)))
+  list(roots = law_arguments(source$law, values), sizes = sizes)
+}

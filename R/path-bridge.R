@@ -1,0 +1,165 @@
+# Extremes and barriers in continuous time. Between the ends of a step the path is taken to be a
+# Brownian bridge, whose maximum has a known law (Glasserman 2004, section 6.4).
+
+# If x is a + b exp(y) for a state y that is simulated in logs, and the sign of b is known:
+# list(y, a, b, sign). The bridge is then exact in y. Otherwise NULL.
+exponential_form <- function(dynamics, x) {
+  for (y in dynamics$states[dynamics$in_logs]) {
+    level <- leaf("state", "<level>")
+    form <- affine_in(replace_nodes(x, list(node(exp(y))), list(level)), level)
+    if (is.null(form) || max(vapply(form, level_of, 0L)) == 3) {
+      next
+    }
+    sign <- known_sign(form$slope)
+    if (sign != 0) {
+      return(list(y = y, a = form$intercept, b = form$slope, sign = sign))
+    }
+  }
+}
+
+known_sign <- function(x) (sign_of(x) == 2) - (sign_of(node_sub(x)) == 2)
+
+# The weak order of a bridge in `x`. It is exact for a Brownian motion with constant drift, and of
+# second order while the noise does not depend on the states.
+bridge_order <- function(dynamics, x) {
+  level <- function(values) max(vapply(values, level_of, 0L))
+  slopes <- gradient_of(x, c(dynamics$states, list(running_time())))
+  is_plain <- length(find_nodes(list(x), "less")) == 0 &&
+    all(leaf_names(list(x), "state") %in% names(dynamics$states))
+  read <- names(dynamics$states) %in% leaf_names(list(x), "state")
+  if (!is_plain || level(c(slopes, dynamics$diffusion[read])) == 3) {
+    return(1)
+  }
+  if (level(c(slopes, dynamics$drift[read], dynamics$diffusion[read])) <= 1) Inf else 2
+}
+
+# One state with no noise, whose drift depends on nothing else, never turns between jumps.
+is_monotone <- function(dynamics, x) {
+  state <- leaf_names(list(x), "state")
+  if (length(state) != 1 || !state %in% names(dynamics$states) || diffuses(dynamics, x)) {
+    return(FALSE)
+  }
+  both <- list(x, dynamics$drift[[state]])
+  !is.null(affine_in(x, dynamics$states[[state]])) &&
+    identical(leaf_names(both, "state"), state) &&
+    length(leaf_names(both, "column")) == 0
+}
+
+diffuses <- function(dynamics, x) !is_number(variance_rate(dynamics, x), 0)
+
+bridge_variance <- function(dynamics, x, before, h) {
+  halfway <- view_from(before, time = node(before$time + 0.5 * h))
+  node_mul(h, see(halfway, variance_rate(dynamics, x)))
+}
+
+# The running maximum, drawn from its law within each step. A minimum is minus a maximum.
+maximum_statistic <- function(path, x) {
+  if (level_of(x) <= 1) {
+    return(x)
+  }
+  dynamics <- path$dynamics
+  form <- exponential_form(dynamics, x)
+  if (level_of(form$a %||% 0) > 1 || level_of(form$b %||% 0) > 1) {
+    form <- NULL
+  }
+  straight <- if (is.null(form)) x else node_mul(form$sign, form$y)
+  bridged <- diffuses(dynamics, x)
+  add_statistic(path, list("maximum", x), function(name) {
+    list(
+      reads = list(x),
+      maximum_of = x,
+      bridged = bridged,
+      order = if (is_monotone(dynamics, x)) Inf else bridge_order(dynamics, straight),
+      begin = function(view) one(name, see(view, straight)),
+      advance = function(before, after, move) {
+        top <- see(after, straight)
+        if (bridged && !is.null(move$uniform)) {
+          from <- see(before, straight)
+          variance <- bridge_variance(dynamics, straight, before, move$h)
+          top <- node(
+            0.5 * (from + top + sqrt((top - from)^2 - 2 * variance * log(move$uniform(name))))
+          )
+        }
+        one(name, node(pmax(stored(before, name), top)))
+      },
+      read = function(view) {
+        top <- stored(view, name)
+        if (is.null(form)) top else node(form$a + form$b * exp(form$sign * top))
+      }
+    )
+  })
+}
+
+# A function with the sign of `gap` that is as nearly Brownian as the graph can show.
+straighten <- function(dynamics, gap) {
+  form <- exponential_form(dynamics, gap)
+  if (is.null(form)) gap else node(form$sign * (form$y - log(pmax(-form$a / form$b, 1e-300))))
+}
+
+# The probability that `gap` reaches zero in a move. It rises to 1 as either end nears zero, so it
+# has a pathwise derivative where the indicator has none.
+crossing_probability <- function(dynamics, gap, before, after, move) {
+  if (is.null(move$uniform)) {
+    return(if_less(0, see(after, gap), 0, 1))
+  }
+  variance <- node(pmax(bridge_variance(dynamics, gap, before, move$h), 1e-300))
+  ends <- node(pmax(see(before, gap), 0) * pmax(see(after, gap), 0))
+  node(exp(-pmin(2 * ends / variance, 700)))
+}
+
+# The probability, given the path at the grid's times, that `gap` has stayed above zero.
+survival_statistic <- function(path, gap) {
+  gap <- straighten(path$dynamics, gap)
+  add_statistic(path, list("survival", gap), function(name) {
+    list(
+      reads = list(gap),
+      bridged = TRUE,
+      order = bridge_order(path$dynamics, gap),
+      begin = function(view) one(name, if_less(0, see(view, gap), 1, 0)),
+      advance = function(before, after, move) {
+        probability <- crossing_probability(path$dynamics, gap, before, after, move)
+        one(name, node(stored(before, name) - stored(before, name) * probability))
+      },
+      read = function(view) stored(view, name),
+      weight = name
+    )
+  })
+}
+
+# If `difference` < 0 compares a running maximum with a fixed level: list(maximum, gap, crossed).
+# The level has been reached once `gap` has reached zero, and the comparison is then `crossed`.
+as_barrier <- function(path, difference) {
+  for (statistic in path$statistics[intersect(
+    leaf_names(list(difference), "state"),
+    names(path$statistics)
+  )]) {
+    form <- if (!is.null(statistic$maximum_of)) affine_in(difference, statistic$leaf)
+    if (is.null(form) || max(vapply(form, level_of, 0L)) > 1 || known_sign(form$slope) == 0) {
+      next
+    }
+    return(list(
+      maximum = statistic$leaf,
+      gap = node(-form$intercept / form$slope - statistic$maximum_of),
+      crossed = known_sign(form$slope) < 0
+    ))
+  }
+}
+
+# Replaces each barrier in `value` by its probability, where the maximum is used for nothing else.
+condition_on_barriers <- function(path, value) {
+  conditioned <- 0
+  for (test in find_nodes(list(value), "less")) {
+    barrier <- as_barrier(path, node_sub(test$args[[1]], test$args[[2]]))
+    if (is.null(barrier) || !diffuses(path$dynamics, barrier$gap) || conditioned == 4) {
+      next
+    }
+    safe <- replace_nodes(value, list(test), list(as.double(!barrier$crossed)))
+    hit <- replace_nodes(value, list(test), list(as.double(barrier$crossed)))
+    if (barrier$maximum$label %in% names(statistics_of(path, list(safe, hit)))) {
+      next
+    }
+    value <- node(hit + survival_statistic(path, barrier$gap) * (safe - hit))
+    conditioned <- conditioned + 1
+  }
+  value
+}

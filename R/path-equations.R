@@ -1,0 +1,140 @@
+# Every kind of model as one system of equations, under the measure that a functional asks for.
+#
+# A `setting` has the `model`, its `fixed` parameters, its claims' `truncation`, the `measure`, the
+# model's time at the start (`clock`), whether paths start `from_initial`, and the `activity` of
+# each Levy density. One that `keeps_densities` leaves those to be summed and compensated in
+# increments.
+
+# The time since the start of a path, before it is tied to a grid.
+running_time <- function() leaf("column", "<t>")
+
+start_name <- function(state) paste("<start>", state, recycle0 = TRUE)
+
+# As sde_graph(), with the `parameters`, and the `sources` of jumps. Each source has a `rate`, a
+# `mark`, and an `effect` by state. The drift includes their compensators.
+measured_equations <- function(setting) {
+  model <- setting$model
+  parameters <- parameter_values(model, setting$fixed)
+  build <- switch(
+    class(model)[[1]],
+    mcerror_sde = sde_system,
+    mcerror_risk = risk_system,
+    mcerror_iid = iid_system
+  )
+  sde <- build(model, parameters, setting)
+  measure <- setting$measure
+  if (!is.null(measure$growth)) {
+    sde$drift$x <- node_mul(measure$growth, sde$states$x)
+  }
+  if (!is.null(measure$premium)) {
+    sde$drift$x <- node(sde$drift$x - measure$premium * sde$diffusion$x)
+  }
+  for (source in Filter(function(source) !is.null(source$mark), sde$sources)) {
+    compensated <- if (source$compensated) {
+      names(sde$states)
+    } else if (!is.null(measure$growth)) {
+      "x"
+    }
+    for (state in intersect(names(source$effect), compensated)) {
+      mean <- mean_effect(
+        source$mark,
+        source$effect[[state]],
+        "The drift must compensate the jumps"
+      )
+      sde$drift[[state]] <- node(sde$drift[[state]] - source$rate * mean)
+    }
+  }
+  if (!setting$from_initial) {
+    given <- started_states(model)
+    sde$initial[given] <- leaves("parameter", start_name(given))
+  }
+  c(sde, list(parameters = parameters))
+}
+
+# The states whose start is the user's to give.
+started_states <- function(model) {
+  switch(class(model)[[1]], mcerror_sde = model$states, mcerror_risk = "x", character())
+}
+
+sde_system <- function(model, parameters, setting) {
+  sde <- sde_graph(model, parameters, node_add(running_time(), setting$clock))
+  values <- c(sde$states, list(t = sde$time, z = mark_leaf()), parameters)
+  sources <- Map(
+    function(source, activity) {
+      effect <- lapply(source$effect, parse_expr, values)
+      parts <- if (is.null(source$density)) {
+        list(list(rate = parse_expr(source$rate, values), mark = law_mark(source$law, parameters)))
+      } else {
+        levy_sources(source, parameters, activity, isTRUE(setting$keeps_densities))
+      }
+      vanishes <- function(e) is_number(replace_nodes(e, list(mark_leaf()), list(0)), 0)
+      if ("infinite" %in% activity && !all(vapply(effect, vanishes, NA))) {
+        abort_mcerror("With infinitely many jumps, {.arg effect} must be 0 at z = 0.", "not_levy")
+      }
+      lapply(parts, c, list(effect = effect, compensated = source$compensated))
+    },
+    model$jumps,
+    setting$activity
+  )
+  c(sde, list(sources = unlist(sources, recursive = FALSE)))
+}
+
+# levy_activity() of each side of each source.
+jump_activity <- function(model, fixed, values) {
+  lapply(model$jumps, function(source) {
+    if (!is.null(source$density)) {
+      specs <- remember(list("levy", source, model$parameters, fixed), {
+        lapply(levy_sides(source$support), function(side) {
+          levy_side(side, source, parameter_values(model, fixed))$spec
+        })
+      })
+      vapply(specs, levy_activity, "", values)
+    }
+  })
+}
+
+# With negative binomial counts a third state multiplies the intensity, and `renewal(u)` draws it.
+risk_system <- function(model, parameters, setting) {
+  mixed <- model$counts == "nbinom"
+  states <- leaves("state", c(model$states, if (mixed) "<mixing>"))
+  mark <- law_mark(model$law, parameters, setting$truncation)
+  retained <- parse_expr(model$retained, c(list(z = mark_leaf()), parameters))
+  premium <- model$premium %||% 0
+  if (!is.null(model$loading)) {
+    mean <- mean_effect(mark, retained, "A premium set by `loading` needs the mean of the claims")
+    premium <- node((1 + model$loading) * parameters$lambda * mean)
+  }
+  none <- lapply(states, function(state) 0)
+  list(
+    states = states,
+    initial = none,
+    drift = replace(none, "x", list(node(premium + model$interest * states$x))),
+    diffusion = replace(none, "x", list(if (model$diffuses) parameters$sigma else 0)),
+    loadings = correlation_loadings(NULL, length(states), parameters),
+    sources = list(list(
+      rate = node_mul(parameters$lambda, states$`<mixing>` %||% 1),
+      mark = mark,
+      effect = list(x = node_sub(retained), loss = retained),
+      compensated = FALSE
+    )),
+    renewal = if (mixed) {
+      function(u) list(`<mixing>` = gamma_quantile(u, parameters$size, parameters$size))
+    }
+  )
+}
+
+# A path of one step, whose Brownian increment is turned into the `draw`.
+iid_system <- function(model, parameters, setting) {
+  zero <- list(x = 0)
+  list(
+    states = leaves("state", "x"),
+    initial = zero,
+    drift = zero,
+    diffusion = zero,
+    loadings = list(list(1)),
+    draw = law_mark(model$law, parameters)
+  )
+}
+
+# The parameter that stands for the quantile while it is being sought.
+level_name <- "<level>"

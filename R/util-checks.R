@@ -1,0 +1,107 @@
+# Checks of arguments.
+
+describe_value <- function(x) {
+  if (is.atomic(x) && !is.object(x) && length(x) %in% 1:5) {
+    return(deparse1(x))
+  }
+  if (is.null(x)) "NULL" else sprintf("a <%s> of length %d", class(x)[[1]], length(x))
+}
+
+abort_argument <- function(x, name, wanted) {
+  abort_mcerror("{.arg {name}} must be {wanted}, not {describe_value(x)}.", "bad_argument")
+}
+
+# `above` and `below` are strict bounds, `from` and `to` inclusive ones.
+check_numbers <- function(
+  x,
+  above = -Inf,
+  below = Inf,
+  from = -Inf,
+  to = Inf,
+  whole = FALSE,
+  single = FALSE,
+  null = FALSE,
+  name = deparse1(substitute(x))
+) {
+  if (missing(x)) {
+    abort_mcerror("{.arg {name}} is missing, with no default.", "bad_argument")
+  }
+  if (null && is.null(x)) {
+    return(invisible())
+  }
+  fits <- is.numeric(x) &&
+    length(x) >= 1 &&
+    !(single && length(x) > 1) &&
+    isTRUE(all(x > above & x < below & x >= from & x <= to & (!whole | x == round(x))))
+  if (fits) {
+    return(invisible())
+  }
+  bounds <- c(above = above, `at least` = from, below = below, `at most` = to)
+  bounds <- bounds[is.finite(bounds)]
+  kind <- if (whole) "whole number" else "finite number"
+  wanted <- if (single) paste("a", kind) else paste0(kind, "s")
+  limits <- paste(names(bounds), vapply(bounds, format, ""), collapse = " and ")
+  abort_argument(x, name, trimws(paste(wanted, limits)))
+}
+
+check_number <- function(x, ..., name = deparse1(substitute(x))) {
+  check_numbers(x, ..., single = TRUE, name = name)
+}
+
+check_choice <- function(x, choices, name = deparse1(substitute(x))) {
+  if (!rlang::is_string(x, choices)) {
+    abort_argument(x, name, paste("one of", toString(dQuote(choices, FALSE))))
+  }
+}
+
+check_flag <- function(x, name = deparse1(substitute(x))) {
+  if (!rlang::is_bool(x)) abort_argument(x, name, "TRUE or FALSE")
+}
+
+check_class <- function(x, class, wanted, name = deparse1(substitute(x))) {
+  if (!inherits(x, class)) abort_argument(x, name, wanted)
+}
+
+# Returns `x`, a named vector or list of numbers, as a named double vector with names in `known`.
+as_named_numbers <- function(x, known, finite = TRUE, name = deparse1(substitute(x))) {
+  force(name)
+  if (length(x) == 0) {
+    return(stats::setNames(numeric(), character()))
+  }
+  if (is.list(x) && all(lengths(x) == 1)) {
+    x <- unlist(lapply(x, unname))
+  }
+  if (!is.numeric(x) || !rlang::is_named(x) || anyDuplicated(names(x))) {
+    abort_argument(x, name, "a numeric vector with a different name for each value")
+  }
+  unknown <- setdiff(names(x), known)
+  if (length(unknown) > 0) {
+    abort_mcerror(
+      c("{.arg {name}} has the unknown name{?s} {.val {unknown}}.", i = "Use {.val {known}}."),
+      "unknown_name"
+    )
+  }
+  bad <- names(x)[if (finite) !is.finite(x) else is.na(x)]
+  if (length(bad) > 0) {
+    abort_mcerror("{.arg {name}} needs a finite number for {.val {bad}}.", "bad_argument")
+  }
+  stats::setNames(as.double(x), names(x))
+}
+
+check_rate <- function(rate, name = deparse1(substitute(rate))) {
+  check_numbers(rate, name = name)
+  warn_if_percent(rate, name)
+}
+
+warn_if_percent <- function(rate, name) {
+  value <- rate[[which.max(abs(rate))]]
+  if (abs(value) >= 1) {
+    warn_mcerror(
+      c(
+        "{.arg {name}} is {value}, which is {100 * value}%. Is it in percent?",
+        i = "Rates are decimals, and are never rescaled: {value} percent is {value / 100}."
+      ),
+      "percent"
+    )
+  }
+}

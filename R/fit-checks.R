@@ -5,8 +5,6 @@
 anderson_darling_limit <- 6
 check_level <- 0.001
 
-is_series <- function(fit) inherits(fit$model, "mcerror_sde")
-
 # A matrix with a column for each state. A count or a censored value takes a random place among the
 # probabilities that it stands for, as only then is its residual normal.
 checked_residuals <- function(fit) {

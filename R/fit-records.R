@@ -4,23 +4,33 @@
 # `draw(design, count, seed)`, which gives a list of records as fit_model() takes them.
 
 record_design <- function(fit, n = NULL, dt = NULL, x0 = NULL) {
-  if (is_simulator(fit$model)) {
-    abort_mcerror(
-      "A {.fn simulator_model} has no data to simulate: call its function.",
-      "bad_argument"
-    )
-  }
   check_number(n, from = 2, to = max_steps + 1, whole = TRUE, null = TRUE)
   check_number(dt, above = 0, null = TRUE)
+  model_kind(fit$model)$design(fit, n, dt, x0)
+}
+
+check_size_known <- function(fit, n) {
   if (is.null(n) && is.null(fit$series)) {
     abort_mcerror(
       "This fit has no data to copy, so give {.arg n}, and for a series {.arg dt}.",
       "bad_argument"
     )
   }
-  if (inherits(fit$model, "mcerror_sde")) {
-    return(series_design(fit, n, dt, x0))
-  }
+}
+
+refuse_simulated_records <- function(...) {
+  abort_mcerror(
+    "A {.fn simulator_model} has no data to simulate: call its function.",
+    "bad_argument"
+  )
+}
+
+claims_design <- function(fit, n, dt, x0) {
+  replace(sample_design(fit, n, dt, x0), "draw", list(draw_claims))
+}
+
+sample_design <- function(fit, n, dt, x0) {
+  check_size_known(fit, n)
   if (!is.null(dt)) {
     abort_argument(dt, "dt", "NULL for a model with no time steps")
   }
@@ -35,12 +45,13 @@ record_design <- function(fit, n = NULL, dt = NULL, x0 = NULL) {
     size = size,
     truncation = truncation,
     exposure = if (is.null(n)) fit$exposure,
-    draw = if (inherits(fit$model, "mcerror_risk")) draw_claims else draw_samples
+    draw = draw_samples
   )
 }
 
 # The model's `t` is `time` plus `offset`.
 series_design <- function(fit, n, dt, x0) {
+  check_size_known(fit, n)
   is_copy <- is.null(n) && is.null(dt)
   if (is_copy) {
     time <- fit$series$time

@@ -29,12 +29,12 @@
 as_fit <- function(model, coef, vcov = NULL, fixed = NULL, truncation = NULL) {
   check_model(model)
   check_number(truncation, null = TRUE)
-  if (!is.null(truncation) && !inherits(model, "mcerror_risk")) {
+  if (!is.null(truncation) && !model_kind(model)$has_claims) {
     abort_argument(truncation, "truncation", "NULL for any model but a risk_model()")
   }
   if (is_fitted_object(coef)) {
     found <- read_fitted_object(coef, model, vcov, fixed)
-    if (inherits(coef, "mcerror_fit") && inherits(model, "mcerror_risk")) {
+    if (inherits(coef, "mcerror_fit") && model_kind(model)$has_claims) {
       truncation <- truncation %||% coef$truncation
     }
     return(as_fit(model, found$coef, found$vcov, found$fixed, truncation))
@@ -58,9 +58,7 @@ as_fit <- function(model, coef, vcov = NULL, fixed = NULL, truncation = NULL) {
     )
   }
   check_values(model, c(coef, fixed))
-  if (is_simulator(model)) {
-    model <- tried_simulator(model, c(coef, fixed))
-  }
+  model <- model_kind(model)$at_values(model, c(coef, fixed))
   covariances <- if (!is.null(vcov)) list(given = read_covariance(vcov, free))
   new_fit(model, coef[free], fixed, covariances, truncation = truncation)
 }

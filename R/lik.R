@@ -22,36 +22,6 @@
 # A product of likelihoods that share no parameter has them as `parts`, in place of a program and
 # a table. It serves log_likelihood() and maximise(), and its rows are those of its first part.
 
-# What a kind of model provides for fitting. `read` gives the fields of a fit that hold its data,
-# from those arguments of fit_model() that it names. `equations` and `describe` are for printing.
-model_kind <- function(model) {
-  switch(
-    class(model)[[1]],
-    mcerror_sde = list(
-      read = read_sde_data,
-      likelihood = sde_likelihood,
-      residuals = sde_residuals,
-      equations = format_equations,
-      describe = describe_steps
-    ),
-    mcerror_simulator = list(read = refuse_simulator, equations = simulator_equations),
-    mcerror_iid = list(
-      read = read_iid_data,
-      likelihood = iid_likelihood,
-      residuals = iid_residuals,
-      equations = iid_equations,
-      describe = describe_sample
-    ),
-    mcerror_risk = list(
-      read = read_risk_data,
-      likelihood = risk_likelihood,
-      residuals = iid_residuals,
-      equations = risk_equations,
-      describe = describe_sample
-    )
-  )
-}
-
 # The likelihood behind `fit`, or the same likelihood on other data in the form of `fit$series`.
 likelihood_of <- function(fit, series = fit$series) {
   model_kind(fit$model)$likelihood(fit$model, series, fit$fixed, fit$method, fit$hints)

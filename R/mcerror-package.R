@@ -16,4 +16,5 @@
   the$engine <- cpp_describe_engine()
   the$cores <- RcppParallel::defaultNumThreads()
   the$process <- Sys.getpid()
+  the$model_kinds <- model_kinds()
 }

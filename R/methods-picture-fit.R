@@ -82,7 +82,7 @@ fan_panels <- function(fit, horizon, x0, level, seed) {
   check_number(horizon, above = 0)
   check_number(level, above = 0, below = 1)
   shown <- if (is_series(fit)) model$states else "x"
-  suit_term(new_term(as.name(shown[[1]]), horizon), model)
+  model_kind(model)$check_terms(new_term(as.name(shown[[1]]), horizon), model)
   start <- read_starts(fit, x0)[[1]]
   times <- seq(0, horizon, length.out = fan_steps + 1)
   seed <- as_seed(seed) %% .Machine$integer.max

@@ -43,7 +43,7 @@ simulate.mcerror_fit <- function(
   }
   seed <- as_seed(seed)
   records <- stats::setNames(design$draw(design, nsim, seed), paste0("sim_", seq_len(nsim)))
-  if (inherits(object$model, "mcerror_risk")) {
+  if (model_kind(object$model)$has_claims) {
     return(structure(records, seed = seed))
   }
   structure(

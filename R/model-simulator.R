@@ -56,8 +56,6 @@ simulator_model <- function(simulate, parameters, lower = NULL, upper = NULL) {
 
 are_names <- function(x) !is.null(x) && !anyNA(x) && all(nzchar(x)) && !anyDuplicated(x)
 
-is_simulator <- function(model) inherits(model, "mcerror_simulator")
-
 refuse_simulator <- function(...) {
   abort_mcerror(
     c(

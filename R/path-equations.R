@@ -15,13 +15,7 @@ start_name <- function(state) paste("<start>", state, recycle0 = TRUE)
 measured_equations <- function(setting) {
   model <- setting$model
   parameters <- parameter_values(model, setting$fixed)
-  build <- switch(
-    class(model)[[1]],
-    mcerror_sde = sde_system,
-    mcerror_risk = risk_system,
-    mcerror_iid = iid_system
-  )
-  sde <- build(model, parameters, setting)
+  sde <- model_kind(model)$dynamics(model, parameters, setting)
   measure <- setting$measure
   if (!is.null(measure$growth)) {
     sde$drift$x <- node_mul(measure$growth, sde$states$x)
@@ -49,11 +43,6 @@ measured_equations <- function(setting) {
     sde$initial[given] <- leaves("parameter", start_name(given))
   }
   c(sde, list(parameters = parameters))
-}
-
-# The states whose start is the user's to give.
-started_states <- function(model) {
-  switch(class(model)[[1]], mcerror_sde = model$states, mcerror_risk = "x", character())
 }
 
 sde_system <- function(model, parameters, setting) {

@@ -20,7 +20,7 @@ plan_infinite_horizon <- function(dynamics, request) {
   model <- request$setting$model
   term <- request$terms[[1]]
   gap <- straighten(dynamics, node_sub(dynamics$names$x, term$barrier))
-  is_claims <- inherits(model, "mcerror_risk") && model$interest == 0 && model$counts == "pois"
+  is_claims <- model_kind(model)$has_claims && model$interest == 0 && model$counts == "pois"
   is_brownian <- !has_events(dynamics) &&
     diffuses(dynamics, gap) &&
     is.infinite(bridge_order(dynamics, gap))

@@ -120,7 +120,9 @@ mle_process <- function(
 }
 
 check_ergodic_form <- function(model) {
-  check_class(model, "mcerror_sde", "a diffusion, such as ou_model()")
+  if (!inherits(model, "mcerror_model") || !model_kind(model)$is_series) {
+    abort_argument(model, "model", "a diffusion, such as ou_model()")
+  }
   cure <- "Use {.fn fit_model} for this model."
   if (length(model$jumps) > 0) {
     abort_mcerror(c("An MLE-process needs a model with no jumps.", i = cure), "has_jumps")

@@ -2,8 +2,8 @@
 
 # Each job has its `setting`, `start`, `terms`, their `rows` in the answer, and its `origin`.
 split_into_jobs <- function(fit, terms, x0) {
-  terms <- lapply(terms, suit_term, fit$model)
-  needs_start <- vapply(terms, term_needs_start, NA, fit$model)
+  terms <- lapply(terms, model_kind(fit$model)$check_terms, fit$model)
+  needs_start <- vapply(terms, `[[`, NA, "needs_start")
   starts <- if (any(needs_start)) read_starts(fit, x0) else list(idle_start(fit$model))
   check_term_count(length(terms) * length(starts))
   measures <- lapply(terms, function(term) term$measure[setdiff(names(term$measure), "rate")])
@@ -43,47 +43,6 @@ start_origin <- function(x0, start) {
   }
 }
 
-term_names <- function(term) names_in(list(term$expr, term$until$expr))
-
-# The term, checked against the kind of model.
-suit_term <- function(term, model) {
-  if (is_simulator(model)) {
-    return(suit_simulated_term(term, model))
-  }
-  refuse <- function(message, code = "bad_functional") abort_mcerror(message, code)
-  if (inherits(model, "mcerror_iid")) {
-    if (!is.null(term$measure) || !is.null(term$until) || "t" %in% term_names(term)) {
-      refuse("A single draw has no time, so it can't be priced, discounted or stopped.")
-    }
-    term$horizon <- 1
-  }
-  if (is.null(term$horizon)) {
-    refuse("The functional needs a {.arg horizon} for this model.", "no_horizon")
-  }
-  if (!is.null(term$measure) && !(inherits(model, "mcerror_sde") && "x" %in% model$states)) {
-    refuse("Prices need an {.fn sde_model} with a state called {.var x}.")
-  }
-  if (
-    inherits(model, "mcerror_risk") &&
-      is.null(c(model$premium, model$loading)) &&
-      "x" %in% term_names(term)
-  ) {
-    refuse(c(
-      "The surplus {.var x} needs a premium.",
-      i = "Give {.fn risk_model} a {.arg premium} or a {.arg loading}, or ask about {.var loss}."
-    ))
-  }
-  if (term$kind == "capital" && !identical(started_states(model), "x")) {
-    refuse("{.fn required_capital} needs a risk model, or a process with the one state {.var x}.")
-  }
-  term
-}
-
-term_needs_start <- function(term, model) {
-  term$kind != "capital" &&
-    switch(class(model)[[1]], mcerror_sde = TRUE, mcerror_risk = "x" %in% term_names(term), FALSE)
-}
-
 idle_start <- function(model) rlang::rep_named(started_states(model), 0)
 
 # All that a path's compiled program depends on, apart from its terms (R/scheme-equations.R).
@@ -95,7 +54,7 @@ path_setting <- function(fit, start, measure = NULL) {
   list(
     model = model,
     fixed = fit$fixed,
-    truncation = if (inherits(model, "mcerror_risk")) fit$truncation,
+    truncation = if (model_kind(model)$has_claims) fit$truncation,
     measure = measure,
     from_initial = from_initial,
     clock = if (uses_time && !from_initial) fit$end else 0,
@@ -111,7 +70,7 @@ read_starts <- function(fit, x0) {
   }
   states <- started_states(model)
   if (is.null(x0 %||% fit$last)) {
-    is_risk <- inherits(model, "mcerror_risk")
+    is_risk <- model_kind(model)$has_claims
     cure <- if (is_risk) "Give {.arg x0}, the initial capital." else "Give {.arg x0}."
     abort_mcerror(c("The paths have no start.", i = cure), "no_start")
   }

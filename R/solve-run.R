@@ -47,7 +47,7 @@ new_run <- function(job, fit, options) {
 
 # What may be done about the noise of jumps, where a path has about `count` from each source.
 jump_choices <- function(job, model, count, tail_index, options) {
-  is_busy <- inherits(model, "mcerror_sde") && any(count > 40, na.rm = TRUE)
+  is_busy <- !model_kind(model)$has_claims && any(count > 40, na.rm = TRUE)
   is_plain <- options$sampling == "plain"
   is_free <- is.null(c(job$singly, options$steps)) && options$gradient == "auto" && !is_plain
   # A source that seldom jumps would hide in the far tail of an increment.
@@ -90,7 +90,7 @@ glimpse_terms <- function(run, times, paths = 1024, values = run$values) {
 }
 
 run_job <- function(job, fit, options) {
-  if (is_simulator(fit$model)) {
+  if (is.null(model_kind(fit$model)$dynamics)) {
     return(simulator_estimate(job, fit, options))
   }
   inverted_or_singly(job, function(job) run_on_engine(job, fit, options))

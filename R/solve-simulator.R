@@ -10,24 +10,6 @@ outcome_cost <- 5000
 # changes by a fifth, and the central difference of an exponential is off by under 1%.
 largest_effect <- 0.1
 
-suit_simulated_term <- function(term, model) {
-  reads_time <- "t" %in% setdiff(term_names(term), c(model$states, model$parameters))
-  if (reads_time || length(c(term$horizon, term$measure, term$until)) > 0) {
-    refuse_simulated_time()
-  }
-  term
-}
-
-refuse_simulated_time <- function(...) {
-  abort_mcerror(
-    c(
-      "A simulator's outcomes have no time, so they take no horizon, path or price.",
-      i = "Compute that inside {.arg simulate}, and return it as an outcome."
-    ),
-    "bad_functional"
-  )
-}
-
 check_simulator_options <- function(options) {
   allowed <- list(
     scheme = "auto",

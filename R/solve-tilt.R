@@ -2,7 +2,7 @@
 
 # The job's terms in groups: those with a heavy tail, each rare one alone, and the rest.
 separate_hard_terms <- function(job, fit, options) {
-  if (is_simulator(fit$model)) {
+  if (is.null(model_kind(fit$model)$dynamics)) {
     return(list(job))
   }
   inverted_or_singly(job, function(job) group_by_hardness(job, fit, options))

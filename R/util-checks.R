@@ -105,3 +105,15 @@ warn_if_percent <- function(rate, name) {
     )
   }
 }
+
+# For the constructors of contracts: stops unless each of the `fields` of `x` passes `test`. A
+# failure is the package's own fault, not the user's.
+check_fields <- function(x, contract, test, fields) {
+  for (field in fields) {
+    if (!test(x[[field]])) {
+      abort_mcerror("Internal error: the {contract} has a bad {.field {field}}.", "internal")
+    }
+  }
+}
+
+or_null <- function(test) function(x) is.null(x) || test(x)

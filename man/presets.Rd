@@ -48,7 +48,7 @@ Each is an \code{\link[=sde_model]{sde_model()}} with bounds on its parameters.
 }
 
 
-Kou's jumps are up with chance \code{p}, else down. Heston's second state has
+Kou's jumps are up with probability \code{p}, else down. Heston's second state has
 dv = kappa (theta - v) dt + xi sqrt(v) dZ, where Z has the correlation \code{rho} with W.
 }
 \examples{

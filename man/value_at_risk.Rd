@@ -28,7 +28,7 @@ A functional, for \code{\link[=mc_error]{mc_error()}}.
 }
 \description{
 \code{value_at_risk()} is the \code{prob} quantile of \code{formula}, and \code{expected_shortfall()} the mean of the
-quantiles above it. \code{required_capital()} is the start \code{x0} at which the chance of ruin by
+quantiles above it. \code{required_capital()} is the start \code{x0} at which the probability of ruin by
 \code{horizon} is \code{ruin_prob}.
 }
 \details{

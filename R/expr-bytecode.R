@@ -6,20 +6,21 @@ compile_rows <- function(outputs) {
   assemble(
     rows = without_custom_derivatives(outputs),
     sections = list(list()),
-    emitted = character()
+    outputs = list(list())
   )
 }
 
-# A program that carries states along paths. `sections` are named lists of the states' new values,
-# all computed from the old ones. The first starts a path: states that it leaves out start at 0.
-# `emitted` names the states that are the outputs, and `motions` counts the Brownian motions.
-# `clock` names the state with the time of the next event, if there is one.
-compile_paths <- function(sections, emitted, motions, clock = NULL) {
+# A program that carries states along paths. `sections` are lists of the states' new values, all
+# computed from the old ones, and named by the keys of the states' leaves. The first starts a path:
+# states that it leaves out start at 0. `outputs` has, for each section, a list of the states that
+# are taken each time it has run. `motions` counts the Brownian motions, and `clock` is the state
+# with the time of the next event, if there is one.
+compile_paths <- function(sections, outputs, motions, clock = NULL) {
   sections <- lapply(sections, without_custom_derivatives)
   updates <- unlist(unname(sections), recursive = FALSE)
-  live <- union(emitted, clock)
+  live <- unique(keys_of(c(unlist(outputs), clock)))
   repeat {
-    read <- union(live, leaf_names(updates[names(updates) %in% live], "state"))
+    read <- union(live, keys_of(find_nodes(updates[names(updates) %in% live], "state")))
     if (length(read) == length(live)) {
       break
     }
@@ -27,12 +28,18 @@ compile_paths <- function(sections, emitted, motions, clock = NULL) {
   }
   sections <- lapply(sections, function(section) section[names(section) %in% live])
   sections[[1]][setdiff(live, names(sections[[1]]))] <- list(0)
-  program <- assemble(list(), sections, emitted, inputs = c("key", seq_len(motions)))
+  inputs <- c(list(key_leaf()), motion_leaves(motions))
+  program <- assemble(list(), sections, outputs, inputs)
   if (!is.null(clock)) {
-    program$paths$clock <- as.integer(motions + match(clock, names(sections[[1]])))
+    program$paths$clock <- as.integer(motions + match(clock$key, names(sections[[1]])))
   }
   program
 }
+
+# A path's inputs: the key of its own random numbers, and each Brownian motion's increment.
+key_leaf <- function() leaf("input", 1L, "key")
+
+motion_leaves <- function(count) leaves("input", seq_len(count), "motion")
 
 # Compiling takes longer than many runs, so recent programs are kept. `key` must hold all that
 # `code` depends on.
@@ -55,7 +62,7 @@ operands_below <- function(roots, level) {
 
 at_level <- function(values, level) Filter(function(x) level_of(x) == level, values)
 
-assemble <- function(rows, sections, emitted, inputs = character()) {
+assemble <- function(rows, sections, outputs, inputs = list()) {
   sections <- lapply(sections, fuse, 3L)
   for_paths <- operands_below(unlist(sections), 3L)
   timed <- at_level(for_paths, 2L)
@@ -64,35 +71,44 @@ assemble <- function(rows, sections, emitted, inputs = character()) {
   once <- unique(Filter(function(x) x$op != "parameter", at_level(for_rows, 1L)))
   setup <- fuse(once, 1L)
   literals <- unique(at_level(c(for_rows, operands_below(setup, 1L)), 0L))
-  parameters <- leaf_names(c(for_rows, setup), "parameter")
-  columns <- leaf_names(rows, "column")
-
-  slots <- c(literals, leaves("parameter", parameters), once, timed)
-  slots <- stats::setNames(-seq_along(slots), vapply(slots, key_of, ""))
-  before <- length(literals) + length(parameters) + c(0, length(once))
-  states <- names(sections[[1]])
+  parameters <- by_field(find_nodes(c(for_rows, setup), "parameter"))
+  columns <- by_field(find_nodes(rows, "column"))
+  slots <- c(literals, parameters$leaves, once, timed)
+  slots <- stats::setNames(-seq_along(slots), keys_of(slots))
+  before <- length(literals) + length(parameters$leaves) + c(0, length(once))
   list(
     literals = as.double(unlist(literals)),
-    parameters = parameters,
-    columns = columns,
+    parameters = parameters$named,
+    columns = columns$named,
+    fields = list(parameter = parameters$fields, column = columns$fields),
     table = numeric(4),
-    externals = externals_behind(parameters),
+    externals = externals_behind(parameters$fields$external),
     setup = emit_values(setup, list(), slots[seq_len(before[[1]])]),
-    rows = emit_values(rows, leaves("column", columns), slots[seq_len(before[[2]])]),
-    paths = emit_stage(sections, leaves("input", inputs), leaves("state", states), emitted, slots)
+    rows = emit_values(rows, columns$leaves, slots[seq_len(before[[2]])]),
+    paths = emit_stage(sections, inputs, outputs, slots)
   )
 }
 
+# The `leaves` in the order in which a program takes them: those that are `named`, then the labels
+# of the other `fields`.
+by_field <- function(leaves) {
+  fields <- vapply(leaves, `[[`, "", "field")
+  groups <- split(leaves, factor(fields, union("named", fields)))
+  labels <- lapply(groups, function(group) unlist(lapply(group, `[[`, "label")))
+  list(leaves = unlist(unname(groups)), named = as.character(labels$named), fields = labels[-1])
+}
+
 emit_values <- function(values, inputs, slots) {
-  names(values) <- sprintf("output %d", seq_along(values))
-  emit_stage(list(values), inputs, leaves("state", names(values)), names(values), slots)
+  outputs <- leaves("state", seq_along(values), "output")
+  emit_stage(list(stats::setNames(values, keys_of(outputs))), inputs, list(outputs), slots)
 }
 
 # Inputs and states keep their registers throughout. The rest are lent to intermediate values.
-emit_stage <- function(sections, inputs, states, emitted, slots) {
-  fixed <- c(inputs, states)
-  places <- c(slots, stats::setNames(seq_along(fixed) - 1L, vapply(fixed, key_of, "")))
-  homes <- stats::setNames(length(inputs) + seq_along(states) - 1L, names(states))
+emit_stage <- function(sections, inputs, outputs, slots) {
+  states <- names(sections[[1]])
+  fixed <- c(keys_of(inputs), states)
+  places <- c(slots, stats::setNames(seq_along(fixed) - 1L, fixed))
+  homes <- stats::setNames(length(inputs) + seq_along(states) - 1L, states)
   code <- lapply(sections, function(section) {
     # Later states read earlier ones, so going backwards lets most be overwritten in place.
     section <- rev(section)
@@ -111,7 +127,7 @@ emit_stage <- function(sections, inputs, states, emitted, slots) {
     carried = length(fixed),
     clock = 0L,
     sections = unname(code),
-    outputs = unname(homes[emitted])
+    outputs = lapply(unname(outputs), function(taken) as.integer(homes[keys_of(taken)]))
   )
 }
 

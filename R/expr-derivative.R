@@ -49,45 +49,45 @@ gradient_of <- function(x, along) {
 
 derivative_of <- function(x, along) gradient_of(x, list(along))[[1]]
 
-tangent_name <- function(state, parameter) paste0(state, "'", parameter, recycle0 = TRUE)
+# The state that holds the derivative of `state` in `parameter`. Both are leaves.
+tangent_of <- function(state, parameter) leaf("state", c(state$id, parameter$id), "tangent")
 
-# `sections` is a list of steps, each a named list of the new values of some states. Adds to each
-# the new values of those states' derivatives in `parameters`, by the chain rule:
-# Y <- (df/dX) Y + df/dtheta. The matrix df/dX is shared by all parameters.
+# `sections` are as for compile_paths(). Adds to each the new values of its states' derivatives in
+# the list of leaves `parameters`, by the chain rule: Y <- (df/dX) Y + df/dtheta (Shimizu 2020).
+# The matrix df/dX is shared by all parameters.
 derivative_process <- function(sections, parameters) {
-  states <- leaves("state", unique(unlist(lapply(sections, names))))
+  states <- lapply(stats::setNames(nm = unique(unlist(lapply(sections, names)))), node_of)
   gates <- lapply(find_nodes(unlist(sections), "custom_derivative"), `[[`, "label")
-  pattern <- vapply(parameters, function(p) toString(vapply(gates, `%in%`, NA, x = p)), "")
+  name_of <- function(p) if (p$field == "named") p$label else ""
+  pattern <- vapply(parameters, function(p) toString(vapply(gates, `%in%`, NA, x = name_of(p))), "")
   extended <- sections
   for (group in split(parameters, pattern)) {
-    slopes <- lapply(sections, jacobian, c(states, leaves("parameter", group)), group[[1]])
+    partials <- lapply(sections, jacobian, c(states, group), name_of(group[[1]]))
     for (parameter in group) {
-      extended <- Map(c, extended, tangent_sections(slopes, states, parameter))
+      extended <- Map(c, extended, tangent_sections(partials, states, parameter))
     }
   }
   extended
 }
 
-tangent_sections <- function(slopes, states, parameter) {
-  own <- leaf("parameter", parameter)$key
-  state_keys <- vapply(states, key_of, "")
-  updates <- unlist(unname(slopes), recursive = FALSE)
+tangent_sections <- function(partials, states, parameter) {
+  updates <- unlist(unname(partials), recursive = FALSE)
   moving <- character()
   repeat {
-    keys <- c(own, state_keys[moving])
+    keys <- c(parameter$key, moving)
     reached <- unique(names(updates)[vapply(updates, function(d) any(names(d) %in% keys), NA)])
     if (length(reached) == length(moving)) {
       break
     }
     moving <- reached
   }
-  tangents <- stats::setNames(c(1, leaves("state", tangent_name(moving, parameter))), keys)
-  lapply(slopes, function(section) {
+  tangents <- stats::setNames(c(1, lapply(states[moving], tangent_of, parameter)), keys)
+  lapply(partials, function(section) {
     section <- section[names(section) %in% moving]
     values <- lapply(section, function(d) {
       used <- intersect(names(d), keys)
       sum_of_products(d[used], tangents[used])
     })
-    stats::setNames(values, tangent_name(names(section), parameter))
+    stats::setNames(values, keys_of(tangents[names(section)]))
   })
 }

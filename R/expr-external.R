@@ -1,49 +1,64 @@
 # Numbers and curves that R computes from the parameters just before a run: a law's quantiles, a
 # mean by quadrature. The graph reads them as further parameters, with their derivatives.
 
-# `compute` names a function of `spec` and the values of the nodes `inputs`, which depend on
-# parameters alone. It returns a named list of fields. Derivatives are central differences with the
-# relative `step`, in the inputs that `varies` marks.
-external <- function(compute, spec, inputs, varies = TRUE, step = 1e-4) {
+# `compute` names a function of `spec` and of a list of values by field, and returns a named list of
+# results. The values are those of the nodes `inputs` and `constants`, which depend on parameters
+# alone. An input is in the field "named" under its name or, if it has none, is a leaf and keeps its
+# place. Each constant is a field of its own. Derivatives are central differences with the relative
+# `step`, in the inputs, unless the result `is_constant`.
+external <- function(compute, spec, inputs, constants = list(), is_constant = FALSE, step = 1e-4) {
   id <- rlang::hash(list(compute, spec))
-  name <- paste0("<", rlang::hash(list(id, vapply(inputs, key_of, ""))), ">")
+  nodes <- unname(c(inputs, constants))
+  name <- rlang::hash(list(id, keys_of(nodes)))
   if (is.null(the$graph$externals[[name]])) {
-    program <- compile_rows(inputs)
+    place <- function(x, name) if (nzchar(name)) list("named", name) else list(x$field, x$label)
+    places <- unname(Map(place, inputs, rlang::names2(inputs)))
+    program <- compile_rows(nodes)
     the$graph$externals[[name]] <- list(
       id = id,
       compute = compute,
       spec = spec,
       inputs = program,
-      names = names(inputs),
+      places = c(places, lapply(names(constants), list, 1L)),
       step = step,
-      is_constant = !any(varies)
+      is_constant = is_constant
     )
   }
-  list(name = name, inputs = inputs, varies = which(varies & vapply(inputs, is_node, NA)))
+  list(name = name, inputs = inputs, varies = which(!is_constant & vapply(inputs, is_node, NA)))
 }
 
-# The parameters that the list `roots` depends on, through externals too, as leaves. An external
-# with no derivatives counts as a parameter itself, so that it stays put while the others move.
+# The parameters that the list `roots` depends on, through externals too, as inputs for external().
+# A constant external counts as a parameter itself, so that it stays put while the others move.
 parameters_behind <- function(roots) {
-  ordinary <- function(names, externals) {
-    externals <- Filter(function(x) !x$is_constant, externals)
-    inner <- lapply(externals, function(x) ordinary(x$inputs$parameters, x$inputs$externals))
-    union(setdiff(names, unlist(lapply(externals, `[[`, "wanted"))), unlist(inner))
+  behind <- function(x) {
+    owner <- if (x$field == "external") {
+      the$graph$externals[[the$graph$external_outputs[[x$label]]$owner]]
+    }
+    if (is.null(owner) || owner$is_constant) {
+      return(list(x))
+    }
+    labels <- c(list(named = owner$inputs$parameters), owner$inputs$fields$parameter)
+    lapply(unlist(Map(leaves, "parameter", labels, names(labels))), behind)
   }
-  names <- leaf_names(roots, "parameter")
-  leaves("parameter", as.character(ordinary(names, externals_behind(names))))
+  found <- unique(as.list(unlist(lapply(find_nodes(roots, "parameter"), behind))))
+  stats::setNames(found, vapply(found, function(x) if (x$field == "named") x$label else "", ""))
 }
 
-# A leaf is named for its external, its kind, its field, and the input that it is a derivative in.
-external_leaf <- function(handle, kind, field, input = 0) {
-  leaf("parameter", paste(handle$name, kind, field, input))
+# One output of an external: its `result`, read as a `kind`, or the derivative of that in an input.
+external_leaf <- function(handle, kind, result, input = 0) {
+  output <- list(owner = handle$name, kind = kind, result = result, input = input)
+  label <- rlang::hash(output)
+  the$graph$external_outputs[[label]] <- output
+  leaf("parameter", label, "external")
 }
 
-# The externals that `parameters` come from, each with those that are `wanted` of it.
-externals_behind <- function(parameters) {
-  owner <- sub(" .*", "", parameters)
-  used <- the$graph$externals[intersect(owner, names(the$graph$externals))]
-  Map(function(x, name) c(x, list(wanted = parameters[owner == name])), used, names(used))
+# The externals that the outputs with these `labels` come from, each with those `wanted` of it.
+externals_behind <- function(labels) {
+  outputs <- the$graph$external_outputs[labels]
+  owners <- vapply(outputs, `[[`, "", "owner")
+  lapply(unique(owners), function(owner) {
+    c(the$graph$externals[[owner]], list(wanted = outputs[owners == owner]))
+  })
 }
 
 with_input_derivatives <- function(handle, read) {
@@ -70,49 +85,63 @@ external_curve <- function(handle, field, x, knots) {
 
 # How many of a field's falling numbers are above x.
 external_count <- function(handle, field, x) {
-  place <- lapply(c("list", "length"), external_leaf, handle = handle, field = field)
+  place <- lapply(c("list", "length"), external_leaf, handle = handle, result = field)
   intern("count_above", c(list(x), place))
 }
 
+# `values` as a list by field.
+as_fields <- function(values) if (is.list(values)) values else list(named = values)
+
 # The `program` with its table filled in, and the `values` of all its parameters in order.
 bind_externals <- function(program, values) {
+  values <- as_fields(values)
   table <- list(program$table)
   for (x in program$externals) {
-    if (all(x$wanted %in% names(values))) {
+    if (all(names(x$wanted) %in% names(values$external))) {
       next
     }
-    inputs <- stats::setNames(map_rows(x$inputs, values)[1, ], x$names)
-    for (name in x$wanted) {
-      parts <- strsplit(name, " ", fixed = TRUE)[[1]]
-      field <- external_field(x, inputs, parts[[3]], as.integer(parts[[4]]))
-      values[[name]] <- switch(
-        parts[[2]],
-        number = field,
-        length = length(field),
+    inputs <- map_rows(x$inputs, values)[1, ]
+    for (label in names(x$wanted)) {
+      output <- x$wanted[[label]]
+      result <- external_result(x, inputs, output$result, output$input)
+      values$external[label] <- switch(
+        output$kind,
+        number = result,
+        length = length(result),
         sum(lengths(table)) / 4
       )
       table <- c(
         table,
         switch(
-          parts[[2]],
-          curve = list(cubic_pieces(field)),
-          list = list(c(field, numeric(-length(field) %% 4)))
+          output$kind,
+          curve = list(cubic_pieces(result)),
+          list = list(c(result, numeric(-length(result) %% 4)))
         )
       )
     }
   }
   program$table <- unlist(table)
-  list(program = program, values = values[program$parameters])
+  fields <- program$fields$parameter
+  own <- Map(`[`, values[names(fields)], fields)
+  list(
+    program = program,
+    values = as.double(c(values$named[program$parameters], unlist(own, use.names = FALSE)))
+  )
 }
 
-external_field <- function(x, inputs, field, input) {
-  at <- function(inputs) {
-    cached("externals", list(x$id, inputs), do.call(x$compute, list(x$spec, inputs)))[[field]]
+external_result <- function(x, inputs, result, input) {
+  compute <- function(inputs) {
+    values <- list()
+    for (k in seq_along(inputs)) {
+      values[[x$places[[k]][[1]]]][x$places[[k]][[2]]] <- inputs[[k]]
+    }
+    do.call(x$compute, list(x$spec, values))
   }
+  at <- function(inputs) cached("externals", list(x$id, inputs), compute(inputs))[[result]]
   if (input == 0) {
     return(at(inputs))
   }
-  cached("externals", list(x$id, inputs, field, input), derivative_in(at, inputs, input, x$step))
+  cached("externals", list(x$id, inputs, result, input), derivative_in(at, inputs, input, x$step))
 }
 
 # The derivative of `at(inputs)` in one input. A share of an input that is all but zero would be

@@ -31,7 +31,7 @@ fuse <- function(roots, level) {
     fused[[x$id]] <- if (x$op %in% c("add", "mul")) {
       fused_sum(parts)
     } else {
-      intern(x$op, parts[[1]], x$label)
+      intern(x$op, parts[[1]], x$label, field = x$field)
     }
   }
   lapply(roots, current)

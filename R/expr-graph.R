@@ -35,12 +35,12 @@ has_op <- function(x, op) is.environment(x) && x$op == op
 
 # The one node for `op` on `args`, with no simplification. `label` is a leaf's name, or whatever
 # else tells apart two nodes with the same arguments.
-intern <- function(op, args = list(), label = NULL, level = 0L, sign = 0L) {
+intern <- function(op, args = list(), label = NULL, level = 0L, sign = 0L, field = NULL) {
   graph <- the$graph
   key <- if (is.null(label)) {
     op
   } else {
-    paste(c(op, if (!isTRUE(label)) nchar(label), label), collapse = " ")
+    paste(c(op, field, if (!isTRUE(label)) nchar(label), label), collapse = " ")
   }
   children <- integer()
   for (arg in args) {
@@ -68,6 +68,7 @@ intern <- function(op, args = list(), label = NULL, level = 0L, sign = 0L) {
       op = op,
       args = args,
       label = label,
+      field = field,
       level = level,
       sign = sign
     ),
@@ -87,9 +88,25 @@ intern <- function(op, args = list(), label = NULL, level = 0L, sign = 0L) {
 
 # `kind` is "parameter" (fixed for a run), "column" (of a table of rows or time steps), "state"
 # (carried along a path) or "input" (a path's random numbers).
-leaf <- function(kind, name) intern(kind, label = name, level = levels_of[[kind]])
+# What users name, and a table's plain columns, are in the `field` "named". The package's own
+# quantities have other fields, and a name or a position as their `label`, so nothing can clash.
+leaf <- function(kind, label, field = "named") {
+  intern(kind, label = label, level = levels_of[[kind]], field = field)
+}
 
-leaves <- function(kind, names) lapply(stats::setNames(nm = names), leaf, kind = kind)
+leaves <- function(kind, labels, field = "named") {
+  lapply(
+    if (is.character(labels)) stats::setNames(nm = labels) else labels,
+    leaf,
+    kind = kind,
+    field
+  )
+}
+
+# The node that has this key.
+node_of <- function(key) the$graph$nodes[[as.integer(key)]]
+
+keys_of <- function(nodes) vapply(nodes, key_of, "", USE.NAMES = FALSE)
 
 ids_of <- function(values) {
   ids <- integer()
@@ -117,7 +134,11 @@ per_node <- function() vector("list", length(the$graph$nodes))
 
 find_nodes <- function(roots, op) Filter(function(x) x$op == op, reachable(roots))
 
-leaf_names <- function(roots, kind) vapply(find_nodes(roots, kind), `[[`, "", "label")
+find_leaves <- function(roots, kind, field) {
+  Filter(function(x) x$field == field, find_nodes(roots, kind))
+}
+
+leaf_names <- function(roots, kind) vapply(find_leaves(roots, kind, "named"), `[[`, "", "label")
 
 # Whether `x` is computed from any node in the list `on`.
 depends_on <- function(x, on) any(ids_of(on) %in% ids_of(reachable(list(x))))

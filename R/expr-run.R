@@ -1,18 +1,34 @@
-# Runs compiled programs. `values` holds at least a program's parameters, and `table` is a named
-# list of equally long double vectors with its columns.
+# Runs compiled programs. `values` holds at least a program's parameters, as a list of vectors by
+# field, or as one named vector if all are "named". `table` is a named list of equally long double
+# vectors. A column of another field is in a list, by label, under the field's name.
+
+# The program's columns, in order.
+bind_columns <- function(program, table) {
+  fields <- program$fields$column
+  own <- Map(`[`, table[names(fields)], fields)
+  c(table[program$columns], unlist(unname(own), recursive = FALSE))
+}
+
+table_length <- function(table) {
+  if (length(table) == 0) 1L else length(if (is.list(table[[1]])) table[[1]][[1]] else table[[1]])
+}
 
 # A matrix with the program's outputs for each row of the table.
 map_rows <- function(program, values, table = list(), settings = engine_settings()) {
-  rows <- if (length(table) == 0) 1L else length(table[[1]])
   bound <- bind_externals(program, values)
-  cpp_map_rows(bound$program, bound$values, table[program$columns], rows, settings)
+  columns <- bind_columns(program, table)
+  cpp_map_rows(bound$program, bound$values, columns, table_length(table), settings)
 }
 
-# The sums of the program's outputs over the table. `values` may be a matrix with named rows: the
-# result has a column for each of its columns.
+# The sums of the program's outputs over the table. The "named" values may be a matrix with named
+# rows: the result has a column for each of its columns. The program has no externals.
 sum_rows <- function(program, values, table, settings = engine_settings()) {
-  values <- as.matrix(values)[program$parameters, , drop = FALSE]
-  cpp_sum_rows(program, values, table[program$columns], length(table[[1]]), settings)
+  values <- as_fields(values)
+  named <- as.matrix(values$named)[program$parameters, , drop = FALSE]
+  fields <- program$fields$parameter
+  own <- as.double(unlist(Map(`[`, values[names(fields)], fields)))
+  values <- rbind(named, matrix(own, length(own), ncol(named)))
+  cpp_sum_rows(program, values, bind_columns(program, table), table_length(table), settings)
 }
 
 # `grid` comes from path_grid(). `draw` has the `seed`, whether to use `sobol` points, the range of
@@ -20,7 +36,7 @@ sum_rows <- function(program, values, table, settings = engine_settings()) {
 run_paths <- function(engine, program, values, grid, draw, settings) {
   job <- list(
     schedule = grid$schedule,
-    times = grid$times[program$columns],
+    times = bind_columns(program, grid$times),
     rows = length(grid$times$to),
     ends = grid$times$to,
     steps = grid$steps,
@@ -30,7 +46,7 @@ run_paths <- function(engine, program, values, grid, draw, settings) {
     paths = draw$paths,
     events = draw$events %||% 0
   )
-  bound <- bind_externals(program, c(values, grid$values))
+  bound <- bind_externals(program, c(as_fields(values), grid$values))
   tryCatch(
     engine(bound$program, bound$values, job, settings),
     `mcerror::TooManyEvents` = function(e) abort_too_many_events()

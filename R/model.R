@@ -29,6 +29,7 @@ new_model <- function(kind, name, parts, parameters, lower = NULL, upper = NULL)
 
 check_model <- function(model) {
   check_class(model, "mcerror_model", "a model, such as gbm_model()")
+  check_format(model, "model")
 }
 
 # Bounds are inclusive.

@@ -24,7 +24,7 @@ survey_start <- function(setting, values) {
       list(states = names(sde$states))
     )
   })
-  found <- map_rows(program, c(values, grid_values(0:1)))[1, ]
+  found <- map_rows(program, c(list(named = values), grid_values(0:1)))[1, ]
   by_state <- seq_len(5 * length(program$states))
   survey <- matrix(
     found[by_state],

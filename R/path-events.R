@@ -97,9 +97,9 @@ brownian_names <- function(dynamics) {
 # What is left of each Brownian increment of the step, after the events so far.
 unused_noise <- function(path, view) {
   Map(
-    function(name, k) node_sub(leaf("input", k), stored(view, name)),
+    function(name, k) node_sub(leaf("input", k, "motion"), stored(view, name)),
     brownian_names(path$dynamics),
-    as.character(seq_len(motion_count(path$dynamics)))
+    seq_len(motion_count(path$dynamics))
   )
 }
 

@@ -206,11 +206,17 @@ compile_terms <- function(built, horizons, parameters) {
   results <- term_name(seq_along(horizons))
   endings <- c(stats::setNames(built$values, results), list(`<health>` = built$health))
   whole <- with_endings(built$moving, endings, c(horizons, max(horizons)))
-  sections <- derivative_process(whole$sections, setdiff(parameters, built$differenced))
-  wanted <- cbind(results, outer(results, parameters, tangent_name))
+  along <- leaves("parameter", parameters)
+  sections <- derivative_process(
+    by_key(whole$sections),
+    along[setdiff(parameters, built$differenced)]
+  )
+  values <- leaves("state", results)
+  wanted <- keys_of(c(values, unlist(lapply(along, function(p) lapply(values, tangent_of, p)))))
   emitted <- intersect(wanted, unlist(lapply(sections, names)))
+  outputs <- c(lapply(emitted, node_of), leaves("state", c(stored_name(whole$faults), "<health>")))
   list(
-    main = compile_moving(whole, c(emitted, stored_name(whole$faults), "<health>"), sections),
+    main = compile_moving(whole, outputs, sections),
     outputs = matrix(match(wanted, emitted), length(horizons)),
     parameters = parameters,
     differenced = built$differenced,

@@ -24,14 +24,14 @@ divided_times <- function(dates, horizons, steps, parts) {
 }
 
 # The grid for the engine. It takes `span` steps of `times` at once. `timetable` says when each
-# section runs: "start", "events", "step", "resume", or
-# the dates at which it looks at the path.
-path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
+# section runs: "start", "events", "step", "resume", "end", or the dates at which it looks at the
+# path.
+path_grid <- function(times, timetable, span = 1L) {
   ends <- times[seq(1, length(times), by = span)]
   h <- c(0, diff(ends))
   rows <- lapply(timetable, function(when) {
     if (is.character(when)) {
-      if (when == "start") 0L else seq_len(length(ends) - 1)
+      switch(when, start = 0L, end = length(ends) - 1L, seq_len(length(ends) - 1))
     } else {
       findInterval(when + time_resolution * max(ends), ends) - 1L
     }
@@ -42,9 +42,8 @@ path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
   # Events within a step take their share of its Brownian increments, so those are drawn first.
   draws <- section == if (place("events") > 0) place("events") else place("step")
   lanes <- match(section, c(place("events"), place("resume")), nomatch = 0L)
-  schedule <- rbind(section - 1L, row, draws * as.integer(span), 0L, lanes)
+  schedule <- rbind(section - 1L, row, draws * as.integer(span), lanes)
   schedule <- schedule[, order(row, section), drop = FALSE]
-  schedule[4, if (emit_each) schedule[1, ] == length(rows) - 1 else ncol(schedule)] <- 1L
   list(
     schedule = schedule,
     steps = diff(times),
@@ -64,9 +63,13 @@ path_grid <- function(times, timetable, span = 1L, emit_each = FALSE) {
 grid_values <- function(times, span = 1) {
   step <- max(times) / (length(times) - 1)
   is_even <- all(abs(diff(times) - step) < 1e-6 * step)
-  c(
-    `<resolution>` = (length(times) - 1) / max(times),
-    `<span>` = span,
-    `<step>` = if (is_even) span * step else NaN
+  list(
+    grid = c(
+      resolution = (length(times) - 1) / max(times),
+      span = span,
+      step = if (is_even) span * step else NaN
+    )
   )
 }
+
+grid_leaf <- function(name) leaf("parameter", name, "grid")

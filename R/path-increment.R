@@ -47,7 +47,7 @@ has_levy_steps <- function(dynamics) {
     has_density || !is_number(dynamics$diffusion[[1]], 0),
     level_of(dynamics$drift[[1]]) <= 1,
     !rate_varies(dynamics),
-    length(c(leaf_names(effects, "state"), leaf_names(effects, "column"))) == 0,
+    !reads_path(effects),
     # An effect that jumps has too rough a quadrature to be differenced finely.
     length(find_nodes(effects, "less")) == 0
   )
@@ -66,17 +66,18 @@ increment_table <- function(dynamics) {
     list(spec = spec, inputs = parameters_behind(outputs))
   })
   coefficients <- unname(c(dynamics$diffusion, lapply(dynamics$sources, `[[`, "rate")))
-  inputs <- c(
-    parameters_behind(coefficients),
-    do.call(c, lapply(rules, `[[`, "inputs")),
-    leaves("parameter", "<step>")
-  )
+  inputs <- c(parameters_behind(coefficients), do.call(c, lapply(rules, `[[`, "inputs")))
   spec <- list(
     coefficients = compile_rows(coefficients),
     rules = lapply(rules, `[[`, "spec"),
     in_logs = in_logs
   )
-  external("tabulate_increment", spec, inputs[!duplicated(names(inputs))])
+  external(
+    "tabulate_increment",
+    spec,
+    inputs[!duplicated(keys_of(inputs))],
+    list(step = grid_leaf("step"))
+  )
 }
 
 # A drift cannot push a path towards one large increment among many, or past the end of their table.
@@ -116,7 +117,7 @@ jump_nodes <- function(rule, rate, inputs) {
 }
 
 tabulate_increment <- function(spec, inputs) {
-  step <- inputs[["<step>"]]
+  step <- inputs$step
   coefficients <- map_rows(spec$coefficients, inputs)[1, ]
   jumps <- do.call(rbind, Map(jump_nodes, spec$rules, coefficients[-1], list(inputs)))
   jumps <- jumps[which(jumps[, "count"] * step > 1e-18), , drop = FALSE]

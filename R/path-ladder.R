@@ -80,24 +80,23 @@ ladder_walk <- function(source, capital, premium, creep) {
   mean <- quadrature_mean(source$mark, size, NULL)
   load <- node(source$rate * mean / premium)
   top <- stop_gradient(node(1.05 * pmax(capital, 1e-3 * mean)))
-  constants <- list(`<top>` = top, `<load>` = load, `<creep>` = creep)
+  constants <- list(top = top, load = load, creep = creep)
   tilt <- external_number(
-    external("lundberg_rate", rule$spec, c(rule$inputs, constants), FALSE),
+    external("lundberg_rate", rule$spec, rule$inputs, constants, TRUE),
     "rate"
   )
-  varies <- c(rep(TRUE, length(rule$inputs)), FALSE, FALSE)
   table <- external(
     "tabulate_heights",
     rule$spec,
-    c(rule$inputs, `<top>` = top, `<tilt>` = tilt),
-    varies,
-    rule$step
+    rule$inputs,
+    list(top = top, tilt = tilt),
+    step = rule$step
   )
   curve <- function(field, x) external_curve(table, field, node(log(x / top)), height_knots)
 
   state <- leaves("state", c("left", "weight", "total", "count"))
   uniform <- function(k) {
-    intern("uniform", list(leaf("input", "key"), node_add(state$count, k)), sign = 2L)
+    intern("uniform", list(key_leaf(), node_add(state$count, k)), sign = 2L)
   }
   left <- state$left
   weight <- state$weight
@@ -141,7 +140,7 @@ height_cells <- function(spec, inputs) {
   order <- order(nodes$values, decreasing = TRUE)
   mass <- c(0, cumsum(nodes$probabilities[order]))
   moment <- c(0, cumsum((nodes$probabilities * nodes$values)[order]))
-  x <- inputs[["<top>"]] * exp(height_knots)
+  x <- inputs$top * exp(height_knots)
   above <- findInterval(-x, -nodes$values[order]) + 1
   tail <- (moment[above] - x * mass[above]) / moment[[length(moment)]]
   list(
@@ -152,16 +151,15 @@ height_cells <- function(spec, inputs) {
 }
 
 lundberg_rate <- function(spec, inputs) {
-  load <- inputs[["<load>"]]
+  load <- inputs$load
   if (!isTRUE(load > 0 && load < 1)) {
     return(list(rate = 0))
   }
   cells <- height_cells(spec, inputs)
   growth <- function(rate) {
-    log(load * sum(cells$probabilities * exp(rate * cells$middles))) -
-      log1p(-rate / inputs[["<creep>"]])
+    log(load * sum(cells$probabilities * exp(rate * cells$middles))) - log1p(-rate / inputs$creep)
   }
-  most <- min(650 / inputs[["<top>"]], 0.999 * inputs[["<creep>"]])
+  most <- min(650 / inputs$top, 0.999 * inputs$creep)
   list(
     rate = if (growth(most) < 0) {
       most
@@ -172,7 +170,7 @@ lundberg_rate <- function(spec, inputs) {
 }
 
 tabulate_heights <- function(spec, inputs) {
-  if (!is.finite(inputs[["<top>"]])) {
+  if (!is.finite(inputs$top)) {
     return(list(
       tail = 0 * height_knots,
       below = 0 * height_knots,
@@ -181,7 +179,7 @@ tabulate_heights <- function(spec, inputs) {
     ))
   }
   cells <- height_cells(spec, inputs)
-  tilted <- cells$probabilities * exp(inputs[["<tilt>"]] * cells$middles)
+  tilted <- cells$probabilities * exp(inputs$tilt * cells$middles)
   below <- cumsum(tilted) / sum(tilted)
   odds <- log(below) - log(c(rev(cumsum(rev(tilted)))[-1], 0) / sum(tilted))
   known <- is.finite(odds)

@@ -55,7 +55,7 @@ abort_not_levy <- function(reason) {
 # At coordinates `v`, from the largest jumps down: the `rate` of larger jumps and the `variance` of
 # smaller ones, each per unit of time.
 levy_profile <- function(spec, values) {
-  cached("externals", list(spec$program, values[names(values) %in% spec$program$parameters]), {
+  cached("externals", list(spec$program, as_fields(values)$named[spec$program$parameters]), {
     rows <- levy_rows(spec, values, 1 / 128)
     v <- rows$v
     size <- rows$size
@@ -105,17 +105,17 @@ levy_activity <- function(spec, values) {
 # Small jumps get no stand-in unless the coarsest grid `is_cut` short of some that matter.
 levy_rate <- function(spec, inputs) {
   profile <- levy_profile(spec, inputs)
-  wanted <- inputs[["<resolution>"]]
+  wanted <- inputs$resolution
   typical <- profile$variance[[which.max(profile$rate >= min(wanted / 64, max(profile$rate) / 2))]]
   leaving <- function(share) max(profile$rate[profile$variance >= share * typical])
   list(rate = min(wanted, leaving(1e-8)), is_cut = as.double(wanted / 4 < leaving(1e-3)))
 }
 
-# The jumps down to the rate `<kept>`, or all of them, and the variance below the rate `<used>`.
+# The jumps down to the rate `kept`, or all of them, and the variance below the rate `used`.
 tabulate_levy <- function(spec, inputs) {
   profile <- levy_profile(spec, inputs)
   total <- max(profile$rate)
-  kept <- min(inputs["<kept>"], total, na.rm = TRUE)
+  kept <- min(inputs$kept, total)
   odds <- log(pmax(total - profile$rate, 0)) - log(profile$rate)
   # With infinite activity the total is vast, so the odds are taken about it only if it is the rate.
   key <- if (kept < total) -log(profile$rate) else odds
@@ -132,7 +132,7 @@ tabulate_levy <- function(spec, inputs) {
     tail_index = profile$tail_index,
     coordinate = read(profile$v, at),
     variance = if (kept < total) {
-      exp(read(log(pmax(profile$variance, 1e-300)), -log(inputs[["<used>"]])))
+      exp(read(log(pmax(profile$variance, 1e-300)), -log(inputs$used)))
     } else {
       0
     }
@@ -142,28 +142,27 @@ tabulate_levy <- function(spec, inputs) {
 # `activity` is levy_activity() of each side. Each source has a `rate`, a `mark`, and the `share` of
 # its events that count. If `whole`, endless jumps are not cut off: each `side` is left as it is.
 levy_sources <- function(source, parameters, activity, whole) {
-  resolution <- leaf("parameter", "<resolution>")
-  coarse <- node(resolution / leaf("parameter", "<span>"))
+  resolution <- grid_leaf("resolution")
+  coarse <- node(resolution / grid_leaf("span"))
   sides <- lapply(levy_sides(source$support), levy_side, source, parameters)
   if (whole && "infinite" %in% activity) {
     return(lapply(sides[activity != "none"], function(side) list(rate = 0, side = side)))
   }
   sources <- Map(
     function(side, activity) {
-      own <- rep(TRUE, length(side$inputs))
       if (activity == "finite") {
         table <- external("tabulate_levy", side$spec, side$inputs, step = 1e-3)
         return(list(rate = external_number(table, "rate"), mark = levy_mark(side$spec, table, 1)))
       }
-      limit <- external("levy_rate", side$spec, c(side$inputs, `<resolution>` = resolution), FALSE)
+      limit <- external("levy_rate", side$spec, side$inputs, list(resolution = resolution), TRUE)
       rate <- external_number(limit, "rate")
       used <- node(pmin(rate, coarse))
       table <- external(
         "tabulate_levy",
         side$spec,
-        c(side$inputs, `<kept>` = rate, `<used>` = used),
-        c(own, FALSE, FALSE),
-        1e-3
+        side$inputs,
+        list(kept = rate, used = used),
+        step = 1e-3
       )
       list(
         rate = rate,

@@ -7,7 +7,7 @@
 #   tail_index      the order at which its moments end, or NULL
 #   mean_of(g, why) the mean of a node in mark_leaf(). An infinite one is an error that cites `why`.
 
-mark_leaf <- function() leaf("input", "<mark>")
+mark_leaf <- function() leaf("input", 1L, "mark")
 
 # Curves are tabulated at these log-odds.
 odds_knots <- seq(-37, 60, by = 1 / 8)
@@ -16,12 +16,12 @@ odds_curve <- function(handle, field, s) {
   external_curve(handle, field, node(log((1 - s) / s)), odds_knots)
 }
 
-tabulate_law <- function(name, inputs) {
-  list(quantile = law_table[[name]]$tabulate(odds_knots, inputs))
+tabulate_law <- function(name, values) {
+  list(quantile = law_table[[name]]$tabulate(odds_knots, values$named))
 }
 
-tabulate_atoms <- function(name, inputs) {
-  atoms <- law_table[[name]]$atoms(as.list(inputs))
+tabulate_atoms <- function(name, values) {
+  atoms <- law_table[[name]]$atoms(as.list(values$named))
   list(first = atoms$values[[1]], tails = rev(cumsum(rev(atoms$probabilities)))[-1])
 }
 
@@ -43,12 +43,13 @@ law_mark <- function(law, parameters, truncation = NULL) {
   quantile <- function(s) {
     s <- node(s * exp(log_kept))
     if (discrete) {
-      atoms <- external("tabulate_atoms", law$name, p, varies = FALSE)
+      atoms <- external("tabulate_atoms", law$name, p, is_constant = TRUE)
       node_add(external_number(atoms, "first"), external_count(atoms, "tails", s))
     } else if (is.null(entry$tabulate)) {
       entry$quantile(s, p)
     } else {
       entry$quantile(s, p, function(s, inputs) {
+        names(inputs) <- paste0("p", seq_along(inputs))
         odds_curve(external("tabulate_law", law$name, inputs), "quantile", s)
       })
     }
@@ -151,12 +152,15 @@ integrate_law <- function(spec, inputs) {
   list(mean = Inf)
 }
 
+# Whether any of the list `roots` reads a state or the time.
+reads_path <- function(roots) length(c(find_nodes(roots, "state"), find_nodes(roots, "column"))) > 0
+
 # A list of list(state part, mark part) whose products add up to `effect`, or NULL if there is none.
 separate_mark <- function(effect) {
   if (!depends_on(effect, list(mark_leaf()))) {
     return(list(list(effect, 1)))
   }
-  if (length(c(leaf_names(list(effect), "state"), leaf_names(list(effect), "column"))) == 0) {
+  if (!reads_path(list(effect))) {
     return(list(list(1, effect)))
   }
   if (!effect$op %in% c("add", "mul", "div")) {

@@ -110,7 +110,7 @@ draws_per_index <- 8192
 uniform_draws <- function(path, counter) {
   function(name, dimension = NULL) {
     path$draws <- union(path$draws, name)
-    args <- c(list(leaf("input", "key"), node_add(counter, match(name, path$draws))), dimension)
+    args <- c(list(key_leaf(), node_add(counter, match(name, path$draws))), dimension)
     intern(if (is.null(dimension)) "uniform" else "draw", args, sign = 2L)
   }
 }
@@ -215,7 +215,7 @@ step_section <- function(path, scoring, resumed = FALSE) {
     noise <- unused_noise(path, before)
   } else {
     before <- step_view(path)
-    noise <- leaves("input", as.character(seq_len(motion_count(dynamics))))
+    noise <- motion_leaves(motion_count(dynamics))
   }
   after <- flow(path, before, move, noise, grid$to, scoring)
   if (resumed) {
@@ -270,12 +270,21 @@ moving_sections <- function(path, horizon, scoring = list()) {
 }
 
 # The `program` that emits the named states, and its `timetable`.
-compile_moving <- function(moving, emitted, sections = moving$sections) {
+compile_moving <- function(moving, emitted, sections = by_key(moving$sections)) {
+  outputs <- if (is.character(emitted)) leaves("state", emitted) else emitted
+  clock <- if (!is.null(moving$clock)) leaf("state", moving$clock)
+  outputs <- c(rep(list(list()), length(sections)), list(outputs))
   list(
-    program = compile_paths(sections, emitted, moving$motions, moving$clock),
-    timetable = moving$timetable,
-    emitted = emitted
+    program = compile_paths(c(sections, list(list())), outputs, moving$motions, clock),
+    timetable = c(moving$timetable, list("end")),
+    emitted = names(outputs[[length(outputs)]])
   )
+}
+
+by_key <- function(sections) {
+  lapply(sections, function(section) {
+    stats::setNames(section, keys_of(leaves("state", as.character(names(section)))))
+  })
 }
 
 # Adds sections that set the named list `values` at the matching `times`.

@@ -111,7 +111,7 @@ level_costs <- function(accumulator, run) {
     function(grid) {
       count <- function(part) {
         sizes <- vapply(part$program$paths$sections, ncol, 0L)[grid$schedule[1, ] + 1]
-        lanes <- grid$schedule[5, ]
+        lanes <- grid$schedule[4, ]
         sum(sizes[lanes == 0]) +
           2 * events * max(0, sizes[lanes == 1]) +
           8 * length(grid$steps) * (part$program$paths$inputs - 1) +

@@ -19,7 +19,7 @@ record_paths <- function(fit, start, times, paths, seed) {
       compile_moving(
         moving,
         c(names(states), stored_name(moving$faults)),
-        c(moving$sections, list(states))
+        by_key(c(moving$sections, list(states)))
       ),
       list(
         is_exact = is.infinite(path$dynamics$scheme$order),
@@ -41,7 +41,7 @@ record_paths <- function(fit, start, times, paths, seed) {
     max(times)
   )
   fine <- merge_times(c(fine, unlist(Filter(is.numeric, plan$timetable))))
-  grid <- path_grid(fine, c(plan$timetable, list(times)), emit_each = TRUE)
+  grid <- path_grid(fine, c(utils::head(plan$timetable, -1), list(times, times)))
   run <- list(seed = seed, sobol = FALSE, rate = sum(survey$rates), plan = plan)
   recorded <- keep_paths(plan$program, values, grid, draw_of(run, fine, 0, paths))
   outputs <- rep_len(plan$emitted, ncol(recorded))

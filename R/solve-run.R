@@ -113,7 +113,7 @@ run_on_engine <- function(job, fit, options) {
     run$rate <- map_rows(run$plan$heights, run$values)[[1]]
   }
   run <- choose_controls(choose_tilt(run, times), times)
-  settled <- map_rows(run$plan$settled, c(run$values, grid_values(times)))[1, ] > 0
+  settled <- map_rows(run$plan$settled, c(list(named = run$values), grid_values(times)))[1, ] > 0
   if (!is.null(run$plan$heights) && settled) {
     warn_certain_ruin(run)
   }

@@ -87,7 +87,7 @@ is_rare <- function(run, times) {
     return(run$level$target < 1 / ratio^2)
   }
   glimpse <- glimpse_terms(run, times, if (run$rate > 0) 1024 else 2048)
-  settled <- map_rows(run$plan$settled, c(run$values, grid_values(times)))[1, ] > 0
+  settled <- map_rows(run$plan$settled, c(list(named = run$values), grid_values(times)))[1, ] > 0
   # A mean near zero has a large relative spread too, but a tilt is refused for it later.
   (glimpse$spread >= ratio * abs(glimpse$mean) & !settled) %in% TRUE
 }

@@ -4,8 +4,22 @@
 # description, and the process that loaded it.
 the <- new.env(parent = emptyenv())
 
-# Stamped on each model and fit, for the releases that will reopen them.
-format_version <- 1L
+# Stamped on each object that users may save, for the releases that will reopen it.
+format_version <- 2L
+
+# Stops unless this release can read `x`, which is a saved `what`.
+check_format <- function(x, what) {
+  if (isTRUE(x[["format"]] > format_version)) {
+    abort_mcerror(
+      c(
+        "This {what} has format {x$format}, and this version of mcerror reads up to format
+         {format_version}.",
+        i = "It was saved by a later version. Update the package."
+      ),
+      "future_format"
+    )
+  }
+}
 
 # `code`, or its value from one of the last few calls with the same `key`.
 cached <- function(store, key, code) {

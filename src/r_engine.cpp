@@ -9,68 +9,14 @@
 #include "engine/events.h"
 #include "engine/paths.h"
 #include "engine/rows.h"
+#include "r_convert.h"
 
 namespace {
 
+using mcerror::read_context;
+using mcerror::read_program;
+using mcerror::read_table;
 using mcerror::require;
-
-// An instruction is a column: opcode, target, operands.
-mcerror::Code read_code(const Rcpp::IntegerMatrix& words) {
-  require(words.nrow() == 2 + mcerror::kMaxOperands, "an instruction of the wrong length");
-  mcerror::Code code(words.ncol());
-  for (int i = 0; i < words.ncol(); ++i) {
-    code[i].op = static_cast<mcerror::Op>(words(0, i));
-    code[i].target = words(1, i);
-    for (int k = 0; k < mcerror::kMaxOperands; ++k) code[i].operands[k] = words(2 + k, i);
-  }
-  return code;
-}
-
-mcerror::Stage read_stage(const Rcpp::List& list) {
-  mcerror::Stage stage;
-  stage.registers = Rcpp::as<int>(list["registers"]);
-  stage.inputs = Rcpp::as<int>(list["inputs"]);
-  stage.carried = Rcpp::as<int>(list["carried"]);
-  stage.clock = Rcpp::as<int>(list["clock"]);
-  stage.outputs = Rcpp::as<std::vector<int>>(list["outputs"]);
-  for (SEXP section : Rcpp::as<Rcpp::List>(list["sections"])) {
-    stage.sections.push_back(read_code(section));
-  }
-  return stage;
-}
-
-mcerror::Program read_program(const Rcpp::List& list) {
-  mcerror::Program program{Rcpp::as<std::vector<double>>(list["literals"]),
-                           Rcpp::as<std::vector<double>>(list["table"]),
-                           Rf_length(list["parameters"]),
-                           read_stage(list["setup"]),
-                           read_stage(list["rows"]),
-                           read_stage(list["paths"])};
-  mcerror::validate(program);
-  return program;
-}
-
-// The table points into `columns`, which must outlive it.
-mcerror::Table read_table(const Rcpp::List& columns, int rows) {
-  require(rows >= 0, "a negative number of rows");
-  mcerror::Table table{{}, rows};
-  for (SEXP column : columns) {
-    require(TYPEOF(column) == REALSXP && Rf_xlength(column) == rows, "a bad column");
-    table.columns.push_back(REAL(column));
-  }
-  return table;
-}
-
-mcerror::Context read_context(const Rcpp::List& list) {
-  const int threads = Rcpp::as<int>(list["threads"]);
-  require(threads >= 1, "no thread to run on");
-  const Rcpp::RObject progress = list["progress"];
-  return {mcerror::find_kernels(Rcpp::as<std::string>(list["instruction_set"])), threads,
-          [progress](double share) {
-            Rcpp::checkUserInterrupt();
-            if (!progress.isNULL()) Rcpp::as<Rcpp::Function>(progress)(share);
-          }};
-}
 
 std::int64_t read_count(SEXP value) {
   const auto count = Rcpp::as<double>(value);
@@ -78,15 +24,15 @@ std::int64_t read_count(SEXP value) {
   return static_cast<std::int64_t>(count);
 }
 
-// An action is a column: section, row, span, emits, lanes.
+// An action is a column: section, row, span, lanes.
 mcerror::PathJob read_job(const Rcpp::List& list) {
   const Rcpp::IntegerMatrix actions = list["schedule"];
-  require(actions.nrow() == 5, "an action of the wrong length");
+  require(actions.nrow() == 4, "an action of the wrong length");
   require(TYPEOF(list["times"]) == VECSXP, "a bad time table");
   mcerror::PathJob job;
   for (int i = 0; i < actions.ncol(); ++i) {
-    job.schedule.push_back({actions(0, i), actions(1, i), actions(2, i),
-                            static_cast<mcerror::Lanes>(actions(4, i)), actions(3, i) != 0});
+    job.schedule.push_back(
+        {actions(0, i), actions(1, i), actions(2, i), static_cast<mcerror::Lanes>(actions(3, i))});
   }
   job.times = read_table(list["times"], Rcpp::as<int>(list["rows"]));
   job.ends = Rcpp::as<std::vector<double>>(list["ends"]);
@@ -124,7 +70,8 @@ Rcpp::NumericMatrix cpp_map_rows(const Rcpp::List& bytecode, const Rcpp::Numeric
   require(parameters.size() == program.parameters, "the wrong number of parameters");
   const mcerror::Context context = read_context(settings);
   const mcerror::Table table = read_table(columns, rows);
-  Rcpp::NumericMatrix kept(Rcpp::no_init(rows, static_cast<int>(program.rows.outputs.size())));
+  Rcpp::NumericMatrix kept(
+      Rcpp::no_init(rows, static_cast<int>(program.rows.outputs.front().size())));
   mcerror::run_rows(context, program,
                     mcerror::run_setup(context.kernels, program, parameters.begin()), table,
                     kept.begin());
@@ -139,7 +86,8 @@ Rcpp::NumericMatrix cpp_sum_rows(const Rcpp::List& bytecode, const Rcpp::Numeric
   require(parameters.nrow() == program.parameters, "the wrong number of parameters");
   const mcerror::Context context = read_context(settings);
   const mcerror::Table table = read_table(columns, rows);
-  Rcpp::NumericMatrix sums(static_cast<int>(program.rows.outputs.size()), parameters.ncol());
+  Rcpp::NumericMatrix sums(static_cast<int>(program.rows.outputs.front().size()),
+                           parameters.ncol());
   for (int j = 0; j < sums.ncol(); ++j) {
     const double* column = parameters.begin() + std::ptrdiff_t{j} * parameters.nrow();
     const std::vector<mcerror::Moments> moments = mcerror::run_rows(

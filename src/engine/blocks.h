@@ -17,10 +17,15 @@ template <typename Scratch, typename Block>
 std::vector<Moments> run_blocks(const Context& context, std::int64_t count, int width,
                                 std::int64_t cost, std::size_t outputs, const Scratch& prototype,
                                 const Block& block) {
-  const std::int64_t span = width * (1 + 2000 / (cost + 10));
+  // Merging an output's moments costs about as much as a block's work on it.
+  const std::int64_t span =
+      width * std::max<std::int64_t>(1 + 2000 / (cost + 10), outputs > 64 ? 16 : 1);
+  // The results that wait for a thread's next merge fill about 8 MB at most.
+  const auto waiting =
+      std::clamp<std::int64_t>(16384 / static_cast<std::int64_t>(outputs + 1), 2, 256);
   std::vector<Moments> total(outputs);
   run_in_order(
-      context, (count + span - 1) / span, prototype,
+      context, (count + span - 1) / span, waiting, prototype,
       [&](Scratch& scratch, std::int64_t task) {
         std::vector<Moments> moments(outputs);
         const std::int64_t end = std::min(count, (task + 1) * span);

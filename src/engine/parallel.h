@@ -26,15 +26,15 @@ struct Workers : RcppParallel::Worker {
 // Calls `task(scratch, i)` for each i below `tasks`, where `scratch` is a copy of `prototype` that
 // no other thread is using, and then `merge(result)` on the main thread in the order of i.
 // Floating-point addition is not associative, so that order is what makes the result the same for
-// any number of threads.
+// any number of threads. Each thread may have `waiting` results that are not merged yet.
 template <typename Scratch, typename Task, typename Merge>
-void run_in_order(const Context& context, std::int64_t tasks, const Scratch& prototype,
-                  const Task& task, const Merge& merge) {
+void run_in_order(const Context& context, std::int64_t tasks, std::int64_t waiting,
+                  const Scratch& prototype, const Task& task, const Merge& merge) {
   using Clock = std::chrono::steady_clock;
   const auto threads = std::clamp<std::int64_t>(tasks, 1, context.threads);
   std::vector<Scratch> scratch(threads, prototype);
   std::vector<std::exception_ptr> failures(threads);
-  std::vector<decltype(task(scratch[0], 0))> results(std::min(tasks, 256 * threads));
+  std::vector<decltype(task(scratch[0], 0))> results(std::min(tasks, waiting * threads));
 
   for (std::int64_t done = 0; done < tasks;) {
     // A batch ends when its results fill the buffer, or when it is time to look for Ctrl-C.

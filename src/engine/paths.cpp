@@ -56,8 +56,10 @@ std::int64_t validate_job(const Stage& stage, const PathJob& job) {
 }  // namespace
 
 std::size_t emitted(const Program& program, const PathJob& job) {
-  return program.paths.outputs.size() * std::count_if(job.schedule.begin(), job.schedule.end(),
-                                                      [](const Action& a) { return a.emits; });
+  validate_job(program.paths, job);
+  std::size_t count = 0;
+  for (const Action& action : job.schedule) count += program.paths.outputs[action.section].size();
+  return count;
 }
 
 std::vector<Moments> run_paths(const Context& context, const Program& program,
@@ -66,7 +68,7 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
   const std::int64_t cost = validate_job(stage, job);
   std::vector<double> slots = run_setup(context.kernels, program, parameters);
   const std::size_t first_timed = slots.size();
-  const std::size_t timed = program.rows.outputs.size();
+  const std::size_t timed = program.rows.outputs.front().size();
   std::vector<double> table(timed * job.times.rows);
   run_rows(context, program, slots, job.times, table.data());
   slots.resize(first_timed + timed);
@@ -99,8 +101,7 @@ std::vector<Moments> run_paths(const Context& context, const Program& program,
       } else {
         context.kernels.run(stage.sections[action.section], registers, constants, used);
       }
-      if (!action.emits) continue;
-      for (const int output : stage.outputs) {
+      for (const int output : stage.outputs[action.section]) {
         if (kept == nullptr) {
           moments[column].add(context.kernels, registers[output], used);
         } else {

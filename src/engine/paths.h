@@ -20,7 +20,6 @@ struct Action {
   int row;   // of the time table, whose outputs the section reads as slots
   int span;  // steps of Brownian motion to draw first
   Lanes lanes;
-  bool emits;  // whether the outputs are taken afterwards
 };
 
 // The input registers of a path are its random key, then each Brownian motion's increment.
@@ -36,7 +35,7 @@ struct PathJob {
   std::int64_t paths = 0;
 };
 
-// How many numbers a path gives: the program's outputs, each time that they are taken.
+// How many numbers a path gives: each section's outputs, each time that it runs.
 std::size_t emitted(const Program& program, const PathJob& job);
 
 // The moments of each of those numbers. If `kept` is not null, they are written there instead,

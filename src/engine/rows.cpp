@@ -12,7 +12,7 @@ std::vector<double> run_setup(const Kernels& kernels, const Program& program,
   slots.insert(slots.end(), parameters, parameters + program.parameters);
   Registers registers(program.setup.registers, kGroups);
   kernels.run(program.setup.sections.front(), registers, {slots.data(), program.table}, kGroups);
-  for (const int output : program.setup.outputs) slots.push_back(registers[output][0]);
+  for (const int output : program.setup.outputs.front()) slots.push_back(registers[output][0]);
   return slots;
 }
 
@@ -21,6 +21,7 @@ std::vector<Moments> run_rows(const Context& context, const Program& program,
   const Stage& stage = program.rows;
   require(static_cast<int>(table.columns.size()) == stage.inputs, "the wrong number of columns");
   const Code& code = stage.sections.front();
+  const std::vector<int>& outputs = stage.outputs.front();
   const auto block = [&](Registers& registers, std::int64_t first, int used,
                          std::vector<Moments>& moments) {
     const int lanes = whole_groups(used);
@@ -30,8 +31,8 @@ std::vector<Moments> run_rows(const Context& context, const Program& program,
       std::fill(input + used, input + lanes, input[0]);
     }
     context.kernels.run(code, registers, {slots.data(), program.table}, lanes);
-    for (std::size_t k = 0; k < stage.outputs.size(); ++k) {
-      double* output = registers[stage.outputs[k]];
+    for (std::size_t k = 0; k < outputs.size(); ++k) {
+      double* output = registers[outputs[k]];
       if (kept == nullptr) {
         moments[k].add(context.kernels, output, used);
       } else {
@@ -40,8 +41,8 @@ std::vector<Moments> run_rows(const Context& context, const Program& program,
     }
   };
   return run_blocks(context, table.rows, kNarrowBlock, static_cast<std::int64_t>(code.size()),
-                    kept == nullptr ? stage.outputs.size() : 0,
-                    Registers(stage.registers, kNarrowBlock), block);
+                    kept == nullptr ? outputs.size() : 0, Registers(stage.registers, kNarrowBlock),
+                    block);
 }
 
 }  // namespace mcerror

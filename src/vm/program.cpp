@@ -40,8 +40,11 @@ void validate_stage(const Stage& stage, int slots) {
     std::vector<bool> written = carried;
     validate_code(code, slots, written);
   }
-  for (const int output : stage.outputs) {
-    require(output >= 0 && output < stage.registers && carried[output], "an unwritten output");
+  require(stage.outputs.size() == stage.sections.size(), "a section with no list of outputs");
+  for (const std::vector<int>& outputs : stage.outputs) {
+    for (const int output : outputs) {
+      require(output >= 0 && output < stage.registers && carried[output], "an unwritten output");
+    }
   }
 }
 
@@ -58,7 +61,7 @@ void validate(const Program& program) {
   int slots = static_cast<int>(program.literals.size()) + program.parameters;
   for (const Stage* stage : {&program.setup, &program.rows, &program.paths}) {
     validate_stage(*stage, slots);
-    slots += static_cast<int>(stage->outputs.size());
+    slots += static_cast<int>(stage->outputs.front().size());
   }
 }
 

@@ -28,11 +28,12 @@ struct Stage {
   int carried = 0;  // how many registers, inputs included, keep their values between sections
   int clock = 0;    // the register with the time of a path's next event
   std::vector<Code> sections;
-  std::vector<int> outputs;
+  std::vector<std::vector<int>> outputs;  // for each section, the registers taken after it
 };
 
-// Each stage's outputs are slots for the stages after it. The slots are, in order: the literals,
-// the parameters, the outputs of `setup`, and the outputs of `rows` for the current row.
+// `setup` and `rows` have one section each. Their outputs are slots for the stages after it. The
+// slots are, in order: the literals, the parameters, the outputs of `setup`, and the outputs of
+// `rows` for the current row.
 struct Program {
   std::vector<double> literals;
   std::vector<double> table;

@@ -17,8 +17,9 @@ engine_value <- function(expr, ...) {
 # A program whose paths are one Brownian motion.
 brownian_program <- function() {
   with_graph({
-    step <- list(w = node_add(leaf("state", "w"), leaf("input", "1")))
-    compile_paths(list(list(w = 0), step), "w", 1)
+    w <- leaf("state", "w")
+    step <- stats::setNames(list(node_add(w, motion_leaves(1)[[1]])), w$key)
+    compile_paths(list(list(), step), list(list(), list(w)), 1)
   })
 }
 
@@ -28,7 +29,7 @@ path_draw <- function(paths, seed = 1, sobol = FALSE, first = 0) {
 
 # A row for each path, and a column for each of `times` after the first, which is 0.
 brownian_paths <- function(times, ..., span = 1L) {
-  grid <- path_grid(times, list("start", "step"), span = span, emit_each = TRUE)
+  grid <- path_grid(times, list("start", "step"), span = span)
   keep_paths(brownian_program(), numeric(), grid, path_draw(...))
 }
 

@@ -91,10 +91,16 @@ test_that("any number of rows comes back whole and in order", {
 test_that("a step computes every state from the old ones", {
   program <- with_graph({
     old <- leaves("state", c("a", "b", "c"))
-    step <- list(a = old$b, b = node_add(old$a, old$b), c = old$a)
-    compile_paths(list(list(b = 1), step), names(step), 1)
+    step <- stats::setNames(list(old$b, node_add(old$a, old$b), old$a), keys_of(old))
+    start <- stats::setNames(list(1), old$b$key)
+    compile_paths(list(start, step, list()), list(list(), list(), old), 1)
   })
-  found <- keep_paths(program, numeric(), path_grid(0:10 + 0, list("start", "step")), path_draw(1))
+  found <- keep_paths(
+    program,
+    numeric(),
+    path_grid(0:10 + 0, list("start", "step", "end")),
+    path_draw(1)
+  )
   # Fibonacci numbers.
   expect_identical(c(found), c(55, 89, 34))
 })

@@ -8,7 +8,10 @@ test_that("the twins give the generators' reference output", {
 })
 
 on_each_instruction_set("a block's stream is eight xoshiro256++ seeded by SplitMix64", function() {
-  program <- with_graph(compile_paths(list(list(key = leaf("input", "key"))), "key", 1))
+  program <- with_graph({
+    key <- leaf("state", "key")
+    compile_paths(list(stats::setNames(list(key_leaf()), key$key)), list(list(key)), 1)
+  })
   lanes <- 256
   keys <- keep_paths(
     program,

@@ -18,7 +18,7 @@ test_that("malformed bytecode is refused, not run", {
   refuses(sections[[1]][3, 1] <- registers - 1L, "read before it is written")
   refuses(sections[[1]] <- sections[[1]][-1, ], "wrong length")
   refuses(sections <- list(), "no section")
-  refuses(outputs <- registers, "unwritten output")
+  refuses(outputs <- list(registers), "unwritten output")
   refuses(registers <- 1e9, "too many registers")
   refuses(inputs <- registers + 1L, "more inputs")
   expect_error(map_rows(sound, c(a = 1), list(x = 1:2)), "bad column")
@@ -61,10 +61,11 @@ corrupt <- function(x) {
 test_that("corrupted programs and grids are refused or run, and never crash", {
   withr::local_seed(1)
   program <- with_graph({
-    values <- list(w = leaf("state", "w"), z = leaf("input", "1"), h = leaf("column", "h"))
+    values <- list(w = leaf("state", "w"), z = motion_leaves(1)[[1]], h = leaf("column", "h"))
     values$a <- leaf("parameter", "a")
     step <- list(w = parse_expr(quote(w + exp(a) * sqrt(h) * z * cos(w)), values))
-    compile_paths(list(list(w = 1), step), "w", 1)
+    sections <- lapply(list(list(1), step), stats::setNames, values$w$key)
+    compile_paths(sections, list(list(), list(values$w)), 1)
   })
   sound <- list(program = program, grid = path_grid(0:4 / 4, list("start", "step")))
   run <- function(job, ...) keep_paths(job$program, c(a = 1), job$grid, path_draw(130, ...))

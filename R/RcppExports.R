@@ -21,6 +21,10 @@ cpp_average_paths <- function(bytecode, parameters, task, settings) {
     .Call(`_mcerror_cpp_average_paths`, bytecode, parameters, task, settings)
 }
 
+cpp_find_breaks <- function(bytecode, parameters, guides, low, high, settings) {
+    .Call(`_mcerror_cpp_find_breaks`, bytecode, parameters, guides, low, high, settings)
+}
+
 cpp_poisson_mixture <- function(inputs) {
     .Call(`_mcerror_cpp_poisson_mixture`, inputs)
 }

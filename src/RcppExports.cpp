@@ -74,6 +74,21 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_find_breaks
+std::vector<double> cpp_find_breaks(const Rcpp::List& bytecode, const Rcpp::NumericVector& parameters, int guides, double low, double high, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_find_breaks(SEXP bytecodeSEXP, SEXP parametersSEXP, SEXP guidesSEXP, SEXP lowSEXP, SEXP highSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type bytecode(bytecodeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type parameters(parametersSEXP);
+    Rcpp::traits::input_parameter< int >::type guides(guidesSEXP);
+    Rcpp::traits::input_parameter< double >::type low(lowSEXP);
+    Rcpp::traits::input_parameter< double >::type high(highSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_find_breaks(bytecode, parameters, guides, low, high, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_poisson_mixture
 Rcpp::NumericMatrix cpp_poisson_mixture(const Rcpp::NumericMatrix& inputs);
 RcppExport SEXP _mcerror_cpp_poisson_mixture(SEXP inputsSEXP) {
@@ -172,6 +187,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_sum_rows", (DL_FUNC) &_mcerror_cpp_sum_rows, 5},
     {"_mcerror_cpp_keep_paths", (DL_FUNC) &_mcerror_cpp_keep_paths, 4},
     {"_mcerror_cpp_average_paths", (DL_FUNC) &_mcerror_cpp_average_paths, 4},
+    {"_mcerror_cpp_find_breaks", (DL_FUNC) &_mcerror_cpp_find_breaks, 6},
     {"_mcerror_cpp_poisson_mixture", (DL_FUNC) &_mcerror_cpp_poisson_mixture, 1},
     {"_mcerror_cpp_spread", (DL_FUNC) &_mcerror_cpp_spread, 3},
     {"_mcerror_cpp_gather", (DL_FUNC) &_mcerror_cpp_gather, 2},

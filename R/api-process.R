@@ -2,6 +2,7 @@
 
 # The `fits` at the times `at`, and the `columns` that tell them apart.
 process_fits <- function(process, at) {
+  process <- current_process(process)
   steps <- if (is.null(at)) process$count else steps_at(process, at)
   list(
     fits = lapply(steps, fit_until, process = process),

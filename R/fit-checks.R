@@ -11,7 +11,7 @@ checked_residuals <- function(fit) {
   residuals <- stats::residuals(fit)
   if (!is_series(fit)) {
     # Not a seed that users pick: data drawn from the same uniforms would fail the tests.
-    places <- withr::with_seed(739184627, stats::runif(length(residuals)))
+    places <- with_seed(739184627, stats::runif(length(residuals)))
     residuals <- iid_residuals(fit, places)
   }
   as.matrix(residuals)

@@ -21,12 +21,9 @@ on_bound <- function(likelihood, point) {
     (point$theta >= likelihood$upper & point$gradient >= 0)
 }
 
-# By how many powers of ten each parameter exceeds its likely size.
-decades <- function(likelihood, theta) log10(abs(theta) / likelihood$hints$scales)
-
 far_from_scale <- function(likelihood, theta) abs(decades(likelihood, theta)) > 2 & theta != 0
 
-# Far out on a ridge the gradient is level, and any curvature is only rounding.
+# Far out on a ridge the gradient vanishes, and any curvature is only rounding.
 is_astray <- function(likelihood, theta) any(decades(likelihood, theta) > 4)
 
 has_score <- function(likelihood) !likelihood$parameters %in% likelihood$thresholds
@@ -34,8 +31,7 @@ has_score <- function(likelihood) !likelihood$parameters %in% likelihood$thresho
 # The scores' outer product, estimated from a sample of the rows.
 rough_information <- function(likelihood, theta, settings) {
   part <- thin(likelihood, 4096)
-  score_variance(row_scores(part, theta, settings), length(theta)) *
-    (row_count(likelihood) / row_count(part))
+  score_variance(row_scores(part, theta, settings), length(theta)) * (likelihood$rows / part$rows)
 }
 
 # `basis` has a row for each parameter, and columns that move the `free` ones and whiten their
@@ -59,6 +55,11 @@ whiten <- function(likelihood, theta, information, free) {
   list(basis = basis, size = size, flat = axes$values < collinear_limit)
 }
 
+# A round moves a parameter by at most this factor, or this many times its size. The information
+# holds only near the round's start, and a longer step that gains in one parameter can throw another
+# onto a plateau, such as that of tanh(b * x) at a huge b, where no gradient leads back.
+trust_factor <- 10
+
 # The point reached from `theta`, and whether it is `settled` at a proper maximum. Rounds take turns
 # to move parameters by ratios, which straightens a valley like that of sigma * x^gamma, and by
 # differences, which lets them change sign.
@@ -68,7 +69,7 @@ optimise_locally <- function(likelihood, theta, settings) {
     return(c(point, settled = FALSE))
   }
   idle <- 0
-  for (round in 1:30) {
+  for (round in 1:60) {
     before <- point
     free <- has_score(likelihood) & !on_bound(likelihood, point)
     information <- rough_information(likelihood, point$theta, settings)
@@ -76,39 +77,48 @@ optimise_locally <- function(likelihood, theta, settings) {
     far <- far_from_scale(likelihood, point$theta)
     by_ratio <- round %% 2 == 1 & (far | abs(point$theta) * frame$size > 2)
     point <- bfgs_round(likelihood, point, frame$basis, by_ratio, settings)
-    level <- point$level && identical(free, has_score(likelihood) & !on_bound(likelihood, point))
+    stationary <- point$stationary &&
+      identical(free, has_score(likelihood) & !on_bound(likelihood, point))
     for (name in likelihood$jumps) {
       point <- cross_jumps(likelihood, point, name, settings)
     }
     gain <- point$value - before$value
     idle <- if (gain > (if (any(frame$flat, far)) 1e-3 else 1e-8)) 0 else idle + 1
-    # After a long move the coordinates are stale, and a level gradient in them proves little.
+    # After a long move the coordinates are stale, and a zero gradient in them proves little.
     scaled <- by_ratio | far_from_scale(likelihood, point$theta)
-    level <- level && gain < 20 && all(abs(point$theta / before$theta - 1)[scaled] < 0.5)
+    stationary <- stationary && gain < 20 && all(abs(point$theta / before$theta - 1)[scaled] < 0.5)
     astray <- is_astray(likelihood, point$theta)
-    if (any(level, idle == 2, astray & gain < 1)) break
+    if (any(stationary, idle == 2, astray & gain < 1)) break
   }
-  point$settled <- !any(frame$flat, astray) && (level || (likelihood$kinked && idle == 2))
+  point$settled <- !any(frame$flat, astray) && (stationary || (likelihood$kinked && idle == 2))
   point
 }
 
-# Adds to the point that it reaches whether the gradient there is `level`.
+# The best point that BFGS reaches from `start`, and whether it is `stationary`. The round ends once
+# it has gone half as far as it may.
 bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
   # A smaller gradient promises a gain that rounding would hide.
-  negligible <- (likelihood$rounding %||% 1e-15) * (abs(start$value) + row_count(likelihood))
+  negligible <- likelihood$rounding * (abs(start$value) + likelihood$rows)
   origin <- start$theta
+  room <- trust_factor * pmax.int(abs(origin), likelihood$hints$scales)
+  room[by_ratio] <- log(trust_factor) * abs(origin[by_ratio])
   place <- numeric(ncol(basis))
-  best <- point <- c(start, list(slope = crossprod(basis, start$gradient)))
+  best <- point <- c(start, list(whitened = crossprod(basis, start$gradient), reach = 0))
   visit <- function(u) {
     if (identical(u, place)) {
       return(point)
     }
     shift <- drop(basis %*% u)
+    reach <- max(abs(shift) / room)
+    if (!isTRUE(reach <= 1)) {
+      return(list(value = -Inf))
+    }
     stretch <- exp(replace(shift / origin, !by_ratio, 0))
     wanted <- origin * stretch + shift * !by_ratio
     found <- point_at(likelihood, within_bounds(likelihood, wanted), settings)
-    found$slope <- crossprod(basis, found$gradient * stretch * (found$theta == wanted))
-    if (!all(is.finite(found$slope))) {
+    found$whitened <- crossprod(basis, found$gradient * stretch * (found$theta == wanted))
+    found$reach <- reach
+    if (!all(is.finite(found$whitened))) {
       found$value <- -Inf
     }
     if (found$value > best$value) {
@@ -118,12 +128,13 @@ bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
     point <<- found
     found
   }
-  is_level <- function(at) sum(at$slope^2) < negligible
-  if (isFALSE(is_level(point))) {
+  # optim() stops at a zero gradient.
+  descent <- function(at) -at$whitened * (sum(at$whitened^2) >= negligible && at$reach < 0.5)
+  if (isTRUE(sum(point$whitened^2) >= negligible)) {
     stats::optim(
       place,
       function(u) start$value - visit(u)$value,
-      function(u) -visit(u)$slope * !is_level(visit(u)),
+      function(u) descent(visit(u)),
       method = "BFGS",
       control = list(maxit = 15 + 2 * length(place), reltol = 0)
     )
@@ -132,7 +143,7 @@ bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
     theta = best$theta,
     value = best$value,
     gradient = best$gradient,
-    level = isTRUE(sum(best$slope^2) < 1e4 * negligible)
+    stationary = isTRUE(sum(best$whitened^2) < 1e4 * negligible)
   )
 }
 

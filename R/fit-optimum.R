@@ -44,8 +44,8 @@ observed_information <- function(likelihood, theta, basis, settings) {
   reach <- apply(abs(basis) / pmax.int(abs(theta), likelihood$hints$scales / 100), 2, max)
   steps <- (if (likelihood$kinked) 0.25 else 1e-4) / pmax.int(reach, 1)
   moves <- basis * rep(steps, each = nrow(basis))
-  slopes <- log_likelihood(likelihood, cbind(theta - moves, theta + moves), settings)$gradient
-  change <- crossprod(basis, slopes[, seq_along(steps)] - slopes[, -seq_along(steps)]) /
+  gradients <- log_likelihood(likelihood, cbind(theta - moves, theta + moves), settings)$gradient
+  change <- crossprod(basis, gradients[, seq_along(steps)] - gradients[, -seq_along(steps)]) /
     rep(2 * steps, each = length(steps))
   (change + t(change)) / 2
 }
@@ -70,7 +70,7 @@ is_maximum <- function(likelihood, point, frame, curvature, covariance) {
   }
   # The squared distance to the top, in standard errors.
   distance <- sum(point$gradient * (covariance %*% point$gradient))
-  # On a bent ridge the curvature hides a slope that the scores still show.
+  # On a bent ridge the curvature hides a gradient that the scores still show.
   distance <- max(distance, sum(crossprod(frame$basis, point$gradient)[!frame$flat]^2) / 10)
   # Data with two distinct steps have collinear scores although the likelihood is curved.
   astray <- is_astray(likelihood, point$theta)
@@ -96,9 +96,9 @@ all_covariances <- function(likelihood, theta, information, scores, products, se
 }
 
 # A threshold has no information matrix, and converges faster than the other parameters and
-# independently of them. Its error is the spread of the likelihood itself about the estimate.
+# independently of them. Its variance is the likelihood's mean square about the estimate.
 threshold_variance <- function(likelihood, theta, name, settings) {
-  spread_about(zoom_along(likelihood, theta, name, settings), theta[[name]])
+  mean_square_about(zoom_along(likelihood, theta, name, settings), theta[[name]])
 }
 
 # The parameters that take part in the `columns` of a frame's basis.
@@ -113,7 +113,7 @@ find_fault <- function(likelihood, point, frame, settings) {
   if (likelihood$dependent && fits_exactly(point, frame)) {
     return(list(kind = "no_noise", parameters = likelihood$parameters))
   }
-  starts <- lapply(seq_len(max_starts), trial_start, likelihood = likelihood)
+  starts <- lapply(seq_len(search_plan()$starts), trial_start, likelihood = likelihood)
   frames <- lapply(starts, function(theta) {
     information <- rough_information(likelihood, theta, settings)
     if (all(is.finite(information))) whiten(likelihood, theta, information, has_score(likelihood))
@@ -135,6 +135,17 @@ find_fault <- function(likelihood, point, frame, settings) {
 
 # Tells the user what inspect_optimum() found.
 report_optimum <- function(optimum) {
+  if (!is.null(optimum$repeated)) {
+    warn_mcerror(
+      c(
+        "{signif(100 * optimum$repeated, 2)}% of the values repeat the one before, which draws the
+         diffusion to 0 and leaves every move to the jumps.",
+        i = "Drop the rows that were filled in or are stale, such as weekends and holidays, or set
+             them to {.code NA}."
+      ),
+      "repeated_values"
+    )
+  }
   if (length(optimum$on_bound) > 0) {
     warn_mcerror(
       c(

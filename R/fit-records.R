@@ -99,7 +99,10 @@ draw_values <- function(fit, count, truncation) {
     compile_rows(list(law_mark(law, parameters)$quantile(probability)))
   })
   rows <- sample_table(sample, law$name)
-  pmax(map_rows(program, c(fit$coef, rows$constants), rows$table)[, 1], truncation %||% -Inf)
+  pmax(
+    map_rows(program, with_constants(fit$coef, rows$constants), rows$table)[, 1],
+    truncation %||% -Inf
+  )
 }
 
 draw_samples <- function(design, count, seed) {

@@ -1,16 +1,14 @@
 # The highest maximum of a likelihood, with no starting values from the user. Nothing here is
 # random, so a fit neither needs nor disturbs R's seed.
 
-max_starts <- 16L
-
 # The inspected maximum (see inspect_optimum()). `start` may name any of the parameters. If it names
 # them all, with the likelihood's own, and leads to a proper maximum, there is no search.
 maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
   if (!is.null(likelihood$parts)) {
     return(maximise_parts(likelihood, start, settings))
   }
-  if (!is.null(likelihood$solver) && length(likelihood$parameters) > 0) {
-    return(likelihood$solver(likelihood, settings))
+  if (!is.null(likelihood$optimum) && length(likelihood$parameters) > 0) {
+    return(likelihood$optimum(likelihood, settings))
   }
   own <- likelihood$hints$start
   start <- c(start, own[!names(own) %in% names(start)])
@@ -20,15 +18,14 @@ maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
       return(optimum)
     }
   }
-  if (!is.null(likelihood$search)) {
-    return(likelihood$search(likelihood, start, settings))
-  }
   # A sample of a long table finds the maximum sooner, unless it says too little of a parameter.
-  for (size in unique(pmin(c(4096, Inf), row_count(likelihood)))) {
-    optimum <- finish(likelihood, search_starts(thin(likelihood, size), start, settings), settings)
-    if (is.null(optimum$fault) || optimum$fault$kind == "not_identified") break
+  sample <- thin(likelihood, 4096)
+  optimum <- finish(likelihood, search_from(sample, likelihood, start, settings), settings)
+  is_final <- is.null(optimum$fault) || optimum$fault$kind == "not_identified"
+  if (is_final || sample$rows == likelihood$rows) {
+    return(optimum)
   }
-  optimum
+  finish(likelihood, search_from(likelihood, likelihood, start, settings), settings)
 }
 
 maximise_parts <- function(likelihood, start, settings) {
@@ -55,44 +52,98 @@ maximise_parts <- function(likelihood, start, settings) {
 
 finish <- function(likelihood, theta, settings) {
   theta <- prefer_positive(thin(likelihood, 512), theta, settings)
-  inspect_optimum(likelihood, optimise_locally(likelihood, theta, settings), settings)
+  optimum <- inspect_optimum(likelihood, optimise_locally(likelihood, theta, settings), settings)
+  likelihood$diagnose(likelihood, optimum)
 }
 
-# Climbs from one start after another, until enough of them agree on the best maximum so far.
+# The parameters at the best maximum of a `sample` of the likelihood. A weak cycle may not show in a
+# sample, so frequencies are sought in all the rows.
+search_from <- function(sample, likelihood, start, settings) {
+  theta <- search_starts(sample, start, settings)
+  if (is.null(likelihood$frequencies)) theta else search_frequencies(likelihood, theta, settings)
+}
+
+# Maxima that differ by less than this in log-likelihood are taken for one.
+same_height <- 1e-3
+
+# Optimises from one start after another, until enough of them agree on the best maximum so far.
 search_starts <- function(likelihood, start, settings) {
   sample <- thin(likelihood, 256)
   best <- list(theta = trial_start(likelihood, 1), value = -Inf)
+  fallback <- NULL
   votes <- 0
-  for (k in seq_len(max_starts)) {
+  for (k in seq_len(likelihood$search$starts)) {
     theta <- trial_start(likelihood, k)
     given <- if (k == 1) names(start)
     theta <- scan_coordinates(sample, replace(theta, given, start[given]), given, settings)
     point <- optimise_through_ridge(likelihood, theta, settings)
-    if (point$value == -Inf || on_spike(likelihood, point, settings)) {
+    if (point$value == -Inf) {
       next
     }
-    if (point$value > best$value + 1e-3) {
+    if (on_spike(likelihood, point, settings)) {
+      fallback <- fallback %||% point
+      next
+    }
+    if (point$value > best$value + same_height) {
       votes <- 0
     }
-    if (point$value > best$value - 1e-3) {
+    if (point$value > best$value - same_height) {
       if (votes == 0 || point$settled) {
         best <- point
       }
       votes <- votes + point$settled
     }
-    if (votes >= 2 + likelihood$kinked - isTRUE(likelihood$unimodal)) break
+    if (votes >= likelihood$search$agreeing) break
   }
-  best$theta
+  (if (best$value == -Inf) fallback %||% best else best)$theta
 }
 
-# A likelihood can grow without limit as the variance of a single observation shrinks. That is no
-# estimate, and a proper maximum is preferred although it is lower.
+# A likelihood can grow without limit as the variance of some observations shrinks: a single one, or
+# all those that repeat a value. That is no estimate, and a proper maximum is preferred although it
+# is lower. Each such observation gains at least 1/2 as the parameter falls by a factor of e.
 on_spike <- function(likelihood, point, settings) {
   if (point$settled) {
     return(FALSE)
   }
+  falling <- decades(likelihood, point$theta) < -2 & point$theta * point$gradient < -0.25
+  if (any(falling)) {
+    return(TRUE)
+  }
   squares <- row_scores(likelihood, point$theta, settings)[, seq_along(point$theta), drop = FALSE]^2
   isTRUE(any(apply(squares, 2, max) > 0.99 * colSums(squares)))
+}
+
+# From `theta`, moves to better maxima at other frequencies for as long as there are any: first to
+# distant ones, then from each to its neighbours.
+search_frequencies <- function(likelihood, theta, settings) {
+  point <- optimise_locally(likelihood, theta, settings)
+  for (reach in c("far", "near")) {
+    for (round in 1:64) {
+      before <- point$value
+      for (cycle in likelihood$frequencies(likelihood$data, point$theta, settings)) {
+        point <- best_frequency(likelihood, point, cycle$name, cycle[[reach]], settings)
+      }
+      if (point$value <= before + same_height) break
+    }
+  }
+  point$theta
+}
+
+# The best of `point` and the maxima with the parameter `name` near each of `values`. It is held
+# there while the amplitude and the phase adjust. A tie goes to the new value, since the old may be
+# its alias beyond Nyquist's frequency.
+best_frequency <- function(likelihood, point, name, values, settings) {
+  far <- far_from_scale(likelihood, point$theta)
+  theta <- replace(point$theta, far, trial_start(likelihood, 1)[far])
+  for (value in values[values > likelihood$lower[[name]] & values < likelihood$upper[[name]]]) {
+    held <- likelihood
+    held$lower[[name]] <- held$upper[[name]] <- theta[[name]] <- value
+    found <- optimise_locally(likelihood, optimise_locally(held, theta, settings)$theta, settings)
+    if (found$value > point$value - found$settled * same_height / 10) {
+      point <- found
+    }
+  }
+  point
 }
 
 # In kappa * (mu - x), a maximum on the other side of kappa = 0 draws kappa to 0 and mu to infinity.
@@ -110,19 +161,19 @@ optimise_through_ridge <- function(likelihood, theta, settings) {
   if (other$value > point$value) other else point
 }
 
-# The first start has each parameter at its likely size. The rest are spread about it by a
-# Kronecker sequence, ever more widely and with either sign.
+# The first start has each parameter at its likely size, or at most half its range. The rest are
+# scattered about it by a Kronecker sequence, ever more widely and with either sign.
 trial_start <- function(likelihood, k) {
   hints <- likelihood$hints
   count <- length(hints$scales)
   steps <- matrix(sqrt(seq_len(2 * count) * pi + 1), count)
-  spread <- (0.5 + (k - 1) * steps) %% 1
-  theta <- hints$scales *
-    10^((2 * spread[, 1] - 1) * min(k / 3, 2)) *
-    ifelse(k > 2 & spread[, 2] < 0.3, -1, 1)
+  shares <- (0.5 + (k - 1) * steps) %% 1
+  theta <- pmin(hints$scales, (likelihood$upper - likelihood$lower) / 2) *
+    10^((2 * shares[, 1] - 1) * min(k / 3, 2)) *
+    ifelse(k > 2 & shares[, 2] < 0.3, -1, 1)
   for (name in names(hints$landmarks)) {
     places <- hints$landmarks[[name]]
-    theta[[name]] <- places[[ceiling(spread[names(theta) == name, 1] * length(places))]]
+    theta[[name]] <- places[[ceiling(shares[names(theta) == name, 1] * length(places))]]
   }
   inside_bounds(theta, likelihood$lower, likelihood$upper, hints$scales)
 }
@@ -137,32 +188,39 @@ inside_bounds <- function(values, lower, upper, scales) {
   values
 }
 
-scan_multiples <- 10^c(0, -0.5, 0.5, -1, 1, -2, 2, -4, 4, 1.5, 3)
-
 # Mends gross errors in `theta` one parameter at a time, leaving alone those `kept`. A small gain on
-# a sample of the rows is chance, and is not followed.
+# a sample of the rows may be luck, and is not followed.
 scan_coordinates <- function(likelihood, theta, kept, settings) {
+  height <- log_likelihood(likelihood, theta, settings)$value
   for (sweep in 1:4) {
     before <- theta
     for (name in setdiff(names(theta), kept)) {
-      scale <- likelihood$hints$scales[[name]]
-      places <- likelihood$hints$landmarks[[name]]
-      beyond <- if (!is.null(places)) range(places) + c(-0.1, 0.1, -1, 1) * diff(range(places))
-      values <- c(
-        theta[[name]],
-        inside_bounds(
-          c(scale * scan_multiples, places, beyond, -scale * scan_multiples),
-          likelihood$lower[[name]],
-          likelihood$upper[[name]],
-          scale
-        )
-      )
-      heights <- log_likelihood(likelihood, varied(theta, name, values), settings)$value
-      theta[[name]] <- values[[which.max(heights >= max(heights) - 8)]]
+      values <- scan_values(likelihood, theta, name)
+      heights <- c(height, log_likelihood(likelihood, varied(theta, name, values), settings)$value)
+      best <- which.max(heights >= max(heights) - 8)
+      theta[[name]] <- c(theta[[name]], values)[[best]]
+      height <- heights[[best]]
     }
     if (identical(theta, before)) break
   }
   theta
+}
+
+scan_multiples <- 10^c(0, -0.5, 0.5, -1, 1, -2, 2, -4, 4, 1.5, 3)
+
+# The values that a scan tries for one parameter, the likeliest first.
+scan_values <- function(likelihood, theta, name) {
+  lower <- likelihood$lower[[name]]
+  upper <- likelihood$upper[[name]]
+  if (likelihood$search$near) {
+    values <- theta[[name]] * c(1 / 3, 3, -1)
+    return(values[values > lower & values < upper])
+  }
+  scale <- likelihood$hints$scales[[name]]
+  places <- likelihood$hints$landmarks[[name]]
+  beyond <- if (!is.null(places)) range(places) + c(-0.1, 0.1, -1, 1) * diff(range(places))
+  values <- c(scale * scan_multiples, places, beyond, -scale * scan_multiples)
+  inside_bounds(values, lower, upper, scale)
 }
 
 # Where a change of sign in a parameter, alone or with a later one, leaves the likelihood as it is,

@@ -12,7 +12,7 @@ has_levy_increments <- function(model, graph) {
     effects <- source_effects(source, graph, leaf("column", "mark"))
     c(effects$moves, list(parse_expr(source$rate %||% 1, graph$values)))
   })
-  all(leaf_names(c(unlist(parts), graph$covariance), "column") %in% c("mark", "step"))
+  all(column_places(c(unlist(parts), graph$covariance)) %in% c("mark", "step"))
 }
 
 # The column `age` is the share of the step that is left after a jump. Moves under `tiny` may be

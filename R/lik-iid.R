@@ -1,8 +1,5 @@
 # The likelihood of a sample from a law (see read_iid_data()).
 
-# A threshold that all rows share is a constant of this name, so its tail is computed once.
-truncation_name <- "(truncation)"
-
 iid_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NULL) {
   if (!method %in% c("auto", "exact")) {
     abort_argument(method, "method", "\"auto\" or \"exact\" for a model with no time steps")
@@ -16,23 +13,19 @@ iid_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NU
     c(
       compile_density(sample_density(law$name, args, form), free),
       list(ends = known_ends(law$name, args)),
-      if (law$name == "unif") {
-        list(edges = uniform_edges(args, free, form), solver = uniform_optimum)
-      }
+      if (law$name == "unif") list(edges = uniform_edges(args, free, form))
     )
   })
   check_sample(series, law, compiled$ends, rows)
   check_informative(series, length(free), compiled$ends[[1]])
-  c(
-    compiled,
-    sample_table(series, law$name),
-    list(
-      lower = model$lower[free],
-      upper = model$upper[free],
-      dependent = FALSE,
-      method = "exact",
-      hints = hints %||% law_hints(model, series$values, fixed, free)
-    )
+  row_objective(
+    c(compiled, sample_table(series, law$name)),
+    model,
+    dependent = FALSE,
+    method = "exact",
+    hints = hints %||% law_hints(model, series$values, fixed, free),
+    edges = compiled$edges,
+    optimum = if (!is.null(compiled$edges)) uniform_optimum
   )
 }
 
@@ -82,7 +75,8 @@ sample_table <- function(sample, family) {
   }
   list(
     table = table,
-    constants = if (length(truncation) == 1) stats::setNames(truncation, truncation_name)
+    # A threshold that all rows share is a constant, so its tail is computed once.
+    constants = if (length(truncation) == 1) list(record = c(truncation = unname(truncation)))
   )
 }
 
@@ -103,7 +97,7 @@ log_recorded <- function(entry, args, form) {
   switch(
     form$thresholds + 1,
     0,
-    log_at_least(entry, leaf("parameter", truncation_name), args),
+    log_at_least(entry, leaf("parameter", "truncation", "record"), args),
     log_at_least(entry, leaf("column", "truncation"), args)
   )
 }
@@ -135,7 +129,7 @@ law_hints <- function(model, values, fixed, free) {
   rough <- stats::setNames(entry$start(values[even_rows(length(values), 8192)]), names(entry$lower))
   rough[!is.finite(rough) | rough <= entry$lower] <- 1
   sizes <- abs(rough)
-  # A location may be near 0 by chance, but matters on the scale of the spread that follows it.
+  # A location may be near 0 by chance, but matters on the scale of the argument that follows it.
   if (entry$lower[[1]] == -Inf) {
     sizes[[1]] <- max(sizes[1:2])
   }
@@ -146,7 +140,8 @@ law_hints <- function(model, values, fixed, free) {
   if (length(bare) < length(free)) {
     scales <- with_graph({
       args <- law_arguments(model$law, parameter_values(model, c(fixed, start)))
-      c(scales, balance(args, sizes, setdiff(free, bare), list(), list)$scales)
+      goals <- list(roots = args, sizes = sizes)
+      c(scales, balance(goals, leaves("parameter", setdiff(free, bare)))$scales)
     })
   }
   list(scales = scales[free], start = start)
@@ -155,6 +150,7 @@ law_hints <- function(model, values, fixed, free) {
 # Each value's place in its fitted law, as a standard normal quantile. A count or a censored value
 # goes `share` of the way through the probabilities that it stands for.
 iid_residuals <- function(fit, share = 0.5) {
+  check_format(fit, "fit")
   sample <- fit$series
   family <- fit$model$law$name
   entry <- law_table[[family]]
@@ -167,7 +163,7 @@ iid_residuals <- function(fit, share = 0.5) {
     compile_rows(c(lapply(tails, node_sub, log_recorded(entry, args, form)), entry$support(args)))
   })
   rows <- sample_table(sample, family)
-  found <- map_rows(program, c(fit$coef, rows$constants), rows$table)
+  found <- map_rows(program, with_constants(fit$coef, rows$constants), rows$table)
   beyond <- if (discrete) exp(found[, 2] - found[, 1]) else rep(1, nrow(found))
   beyond[sample$censored] <- 0
   log_tail <- pmin(found[, 1] + log(1 - share * (1 - beyond)), -.Machine$double.eps)

@@ -11,12 +11,12 @@
 #'
 #' @section Jumps:
 #' A state whose drift, diffusion and jumps are all proportional to it is fitted in logarithms. A
-#' linear drift with a constant diffusion is solved over each step, and any other is held still.
+#' linear drift with a constant diffusion is solved over each step, and any other is frozen at its start.
 #' Every state needs a diffusion. `method = "auto"` takes the first of these that applies.
 #'
 #' * `"mixture"`: one state, and one source whose jumps are normal, as Merton's are. It sums over
 #'   the number of jumps in a step until the terms vanish. A rate or an effect that depends on the
-#'   state is held still. A jump that a linear drift wears down is given its exact mean and
+#'   state is frozen. A jump that a linear drift wears down is given its exact mean and
 #'   variance, so `"auto"` passes on to `"fourier"` if a step undoes over a tenth of a jump.
 #' * `"fourier"`: one state, whose diffusion, rates and effects depend on neither it nor `t`. It
 #'   inverts the characteristic function, for any laws and any [levy_jumps()]. Each distinct length
@@ -27,11 +27,12 @@
 #'   diffusion. Daily stock returns do not meet this. Its `logLik()` is an approximation, to be
 #'   compared only with that of another fit by this method.
 #'
-#' `"exact"` is the first of the first two that holds nothing still.
+#' `"exact"` is the first of the first two that freezes nothing.
 #'
 #' These likelihoods grow without limit as the diffusion shrinks to fit steps of exactly 0. The
-#' estimate is the maximum in the interior, and it is an error if there is none. So is a record that
-#' shows no jumps from which to estimate their law.
+#' estimate is the maximum in the interior. If there is none, a warning gives the share of repeated
+#' values, and an error follows. A record that shows no jumps from which to estimate their law is an
+#' error too.
 #'
 #' @section Residuals:
 #' Each step less what the drift explains, over the standard deviation of the diffusion, so that
@@ -56,11 +57,12 @@ jump_methods <- c("mixture", "fourier", "threshold")
 
 max_step_lengths <- 32
 
-# The part of a likelihood that is particular to a model with jumps.
 jump_likelihood <- function(model, series, fixed, method, hints, rows) {
   form <- remember(list("jump form", model, fixed), jump_form(model, step_graph(model, fixed)))
   check_positive_states(model, series, form$positive, rows)
   table <- step_table(series)
+  # Equal steps share one law, so their rounding is taken out.
+  table$step[] <- common_step(series) %||% table$step
   moves <- lapply(stats::setNames(nm = model$states), observed_moves, table, form)
   method <- choose_jump_method(method, form, table, moves[[1]]$growth)
   compiled <- remember(list("jumps", model, fixed, method), {
@@ -73,22 +75,69 @@ jump_likelihood <- function(model, series, fixed, method, hints, rows) {
       threshold = compile_threshold
     )
     parts <- compile(model, graph, free)
-    c(compile_density(node_add(parts$density, graph$log_slope), free), parts[-1])
+    c(compile_density(node_add(parts$density, graph$log_jacobian), free), parts[-1])
   })
-  table[paste("limit", model$states)] <- lapply(moves, `[[`, "limit")
+  table$limit <- lapply(moves, `[[`, "limit")
   table$excess <- do.call(pmax, lapply(moves[form$jumping], function(x) abs(x$surprise) / x$limit))
-  c(
+  seen <- sum(table$excess > 1, na.rm = TRUE)
+  data <- c(
     compiled,
     if (method == "threshold") classify_rows(table, compiled$varying) else list(table = table),
     list(
-      method = method,
-      positive = form$positive,
-      hints = hints %||% jump_hints(model, series, fixed, moves, table),
-      search = search_jumps,
+      # One step may pass the threshold by chance.
+      calm = seen <= 1,
+      variances = form$variances,
       mark_parameters = intersect(compiled$parameters, unlist(lapply(model$jumps, mark_names))),
       typed = any(vapply(model$jumps, function(source) is.null(source$law), NA))
     )
   )
+  row_objective(
+    data,
+    model,
+    dependent = TRUE,
+    method = method,
+    hints = hints %||% jump_hints(model, series, fixed, moves, table),
+    # The hints give a diffusion as large as the calm steps. That leads to the interior maximum,
+    # where a wild start could lead to the spike at a diffusion of 0.
+    search = search_plan(
+      starts = if (data$calm) 1L else 4L,
+      agreeing = 1L,
+      near = TRUE,
+      informative = max(seen, 1) / length(table$step)
+    ),
+    diagnose = diagnose_jumps
+  )
+}
+
+# Names the faults that are particular to jumps. Without jumps to hold them, the parameters of their
+# law go to a bound or run away, towards countless tiny jumps that mimic the diffusion.
+diagnose_jumps <- function(objective, optimum) {
+  data <- objective$data
+  fault <- function(kind) c(optimum[c("theta", "value")], list(fault = list(kind = kind)))
+  if (optimum$value == -Inf) {
+    return(if (data$typed) fault("not_levy") else optimum)
+  }
+  optimum$repeated <- collapsed_share(data, optimum$theta)
+  if (!is.null(optimum$repeated)) {
+    return(optimum)
+  }
+  marks <- data$mark_parameters
+  failed <- !is.null(optimum$fault) || any(optimum$on_bound %in% marks)
+  tiny <- is.null(optimum$fault) && any(decades(objective, optimum$theta)[marks] > 4)
+  if ((failed && length(marks) > 0 && data$calm) || tiny) fault("no_jumps") else optimum
+}
+
+# The share of the steps in which a state does not move, if there are such steps and its diffusion
+# has shrunk to fit them. Otherwise NULL. A limit is 3 to 6 standard deviations of the other steps,
+# so a fiftieth of it is about a tenth of what they show.
+collapsed_share <- function(data, theta) {
+  table <- data$table
+  shares <- mapply(function(from, to) mean(from == to), table$from, table$to)
+  if (any(shares > 0)) {
+    ratios <- sqrt(map_rows(data$variances, theta, table)) / do.call(cbind, table$limit)
+    collapsed <- which(shares > 0 & colMeans(ratios) < 1 / 50)
+    if (length(collapsed) > 0) max(shares[collapsed])
+  }
 }
 
 mark_names <- function(source) jump_names(source[names(source) != "rate"])
@@ -113,7 +162,8 @@ jump_form <- function(model, graph) {
     logged = move_flags(graph, "logged"),
     positive = move_flags(graph, "positive"),
     jumping = model$states %in% unlist(lapply(model$jumps, function(source) names(source$effect))),
-    drivers = lapply(graph$moves, function(move) leaf_names(list(move$diffusion), "column"))
+    variances = compile_rows(diag(graph$covariance)),
+    drivers = lapply(graph$moves, function(move) column_places(list(move$diffusion)))
   )
 }
 
@@ -143,9 +193,9 @@ choose_jump_method <- function(method, form, table, growth) {
 # the state whose slope is the `growth` in a step, its robust `sd`, and the `limit` beyond which it
 # holds a jump. The largest of n normal steps stays under sqrt(2 log n) standard deviations.
 observed_moves <- function(state, table, form) {
-  prefix <- if (form$logged[[state]]) "log_" else ""
-  from <- table[[paste0(prefix, "from ", state)]]
-  change <- table[[paste0(prefix, "to ", state)]] - from
+  ends <- table[if (form$logged[[state]]) c("log_from", "log_to") else c("from", "to")]
+  from <- ends[[1]][[state]]
+  change <- ends[[2]][[state]] - from
   root <- sqrt(table$step)
   driver <- form$drivers[[state]]
   along <- if (length(driver) > 0) table[[driver[[1]]]]
@@ -155,7 +205,7 @@ observed_moves <- function(state, table, form) {
   line <- c(stats::median(change / table$step), 0)
   for (round in 1:3) {
     surprise <- change - drop(design %*% line)
-    sd <- root * local_spread(surprise / root, moved, along)
+    sd <- root * local_sd(surprise / root, moved, along)
     calm <- which(abs(surprise) <= multiple * sd & sd > 0)
     if (round < 3 && length(calm) > 2) {
       line <- qr.coef(qr(design[calm, ] / sd[calm]), change[calm] / sd[calm])
@@ -167,7 +217,7 @@ observed_moves <- function(state, table, form) {
 
 # The standard deviation that the median size of the `used` values implies, among neighbours in
 # `along` if that is given.
-local_spread <- function(values, used, along) {
+local_sd <- function(values, used, along) {
   sizes <- abs(values[used]) / stats::qnorm(0.75)
   if (length(sizes) < 100 || length(unique(along[used])) < 2) {
     return(rep(stats::median(sizes), length(values)))

@@ -15,7 +15,7 @@ risk_likelihood <- function(model, series, fixed, method, hints = NULL, rows = N
     )
   }
   sizes <- iid_likelihood(model, series, fixed, method, hints$sizes, rows)
-  join_likelihoods(
+  product_objective(
     list(sizes = sizes, arrivals = arrival_likelihood(model, series, fixed, own)),
     free
   )
@@ -38,17 +38,13 @@ arrival_likelihood <- function(model, series, fixed, free) {
   total <- sum(series$counts)
   excess <- max(dispersion(series)$ratio - 1, 0.1)
   start <- c(lambda = total / sum(series$spans), size = mean(series$counts) / excess)[free]
-  c(
-    compiled,
-    list(
-      table = series[c("counts", "spans")],
-      lower = model$lower[free],
-      upper = model$upper[free],
-      dependent = FALSE,
-      method = "exact",
-      hints = list(scales = start, start = start),
-      solver = if (!mixed && length(free) > 0) poisson_optimum
-    )
+  row_objective(
+    c(compiled, list(table = series[c("counts", "spans")])),
+    model,
+    dependent = FALSE,
+    method = "exact",
+    hints = list(scales = start, start = start),
+    optimum = if (!mixed) poisson_optimum
   )
 }
 
@@ -65,7 +61,7 @@ check_periods <- function(periods, free, fixed) {
       "too_little_data"
     )
   }
-  # The slope of the log-likelihood in 1 / size, at the Poisson limit, has the sign of this excess.
+  # The derivative of the log-likelihood in 1 / size, at the Poisson limit, has the sign of this excess.
   total <- sum(periods$counts)
   lambda <- c(fixed, lambda = total / sum(spans))[["lambda"]]
   if ("size" %in% free && sum((periods$counts - lambda * spans)^2) <= total) {
@@ -82,7 +78,7 @@ check_periods <- function(periods, free, fixed) {
 # The sandwich is the quasi-Poisson variance. A few periods may look calm by chance, so it is never
 # taken below the Poisson one.
 poisson_optimum <- function(likelihood, settings) {
-  periods <- likelihood$table
+  periods <- likelihood$data$table
   theta <- c(lambda = sum(periods$counts) / sum(periods$spans))
   variance <- matrix(theta / sum(periods$spans), dimnames = list("lambda", "lambda"))
   list(

@@ -8,13 +8,12 @@ landmark_probabilities <- c(0.02, 0.07, 0.15, 0.3, 0.5, 0.7, 0.85, 0.93, 0.98)
 
 sde_hints <- function(model, series, fixed) {
   with_graph({
-    goals <- diffusion_goals(model, series, fixed)
-    free <- setdiff(model$parameters, names(fixed))
-    balance(goals$roots, goals$sizes, free, goals$samples, goals$in_cycle)
+    free <- leaves("parameter", setdiff(model$parameters, names(fixed)))
+    balance(diffusion_goals(model, series, fixed), free)
   })
 }
 
-# The arguments of balance() that size the drifts, diffusions and correlations.
+# The goals of balance() that size the drifts, diffusions and correlations.
 diffusion_goals <- function(model, series, fixed) {
   rows <- even_rows(length(series$time) - 1, 1000)
   places <- function(v) sort.int(v[rows])[ceiling(landmark_probabilities * length(rows))]
@@ -27,16 +26,24 @@ diffusion_goals <- function(model, series, fixed) {
     function(k) typical_size((values[rows + 1, k] - values[rows, k]) / root),
     0
   )
-  # A drift of this size would hold the state within the spread that it shows.
+  # A drift of this size would hold the state within the range that it shows.
   pull <- noise^2 / vapply(samples, function(x) typical_size(x - x[[5]]), 0)
-  sde <- sde_graph(model, parameter_values(model, fixed), leaf("column", "(time)"))
+  sde <- sde_graph(model, parameter_values(model, fixed), leaf("column", "time"))
   correlations <- lapply(model$correlation, parse_expr, parameter_values(model, fixed))
   correlations <- unique(Filter(is_node, correlations))
+  # A state is read by its own leaf, or by the column of a step's start.
+  starts <- lapply(model$states, state_column, field = "from")
+  keyed <- function(by_state, time) {
+    stats::setNames(c(by_state, by_state, list(time)), keys_of(c(sde$states, starts, sde$time)))
+  }
   list(
     roots = c(sde$drift, sde$diffusion, correlations),
     sizes = c(pull, 1.5 * noise, rep(0.3, length(correlations))),
-    samples = c(samples, list(`(time)` = places(series$time))),
-    in_cycle = function() c(samples, `(time)` = 1 / strongest_frequency(series$time, values[, 1]))
+    samples = keyed(samples, places(series$time)),
+    in_cycle = function() {
+      centred <- lapply(samples, function(x) x - x[[5]])
+      keyed(centred, 1 / strongest_frequency(series$time, values[, 1]))
+    }
   )
 }
 
@@ -56,24 +63,25 @@ strongest_frequency <- function(time, values) {
   2 * pi * max(which.max(power / background), 1) / (size * (even$x[[2]] - even$x[[1]]))
 }
 
-# Hints under which each of `roots` has the matching one of `sizes`. `samples` holds sorted values
-# of each leaf that is not a parameter, and `in_cycle()` gives those to use inside sin() and cos().
-balance <- function(roots, sizes, parameters, samples, in_cycle) {
+# Hints for the list of leaves `parameters`, under which each of the goals' `roots` has the matching
+# one of their `sizes`. Their `samples` hold sorted values of every other leaf, by its key, and
+# `in_cycle()` gives those to use inside sin() and cos().
+balance <- function(goals, parameters) {
   book <- list2env(list(
-    parameters = parameters,
-    samples = samples,
-    in_cycle = in_cycle,
+    parameters = keys_of(parameters),
+    samples = goals$samples,
+    in_cycle = goals$in_cycle,
     equations = list(),
     landmarks = list()
   ))
-  for (k in seq_along(roots)) {
-    equate(book, log_form(roots[[k]], book, FALSE), known_form(book, sizes[[k]]))
+  for (k in seq_along(goals$roots)) {
+    equate(book, log_form(goals$roots[[k]], book, FALSE), known_form(book, goals$sizes[[k]]))
   }
   count <- length(parameters)
   # The faint last equations leave at 1 whatever the others do not settle.
   system <- rbind(do.call(rbind, book$equations), diag(1e-5, count, count + 1))
   logs <- qr.coef(qr(system[, seq_len(count), drop = FALSE]), -system[, count + 1])
-  list(scales = stats::setNames(exp(logs), parameters), landmarks = book$landmarks)
+  list(scales = stats::setNames(exp(logs), names(parameters)), landmarks = book$landmarks)
 }
 
 # A form is the logarithm of a size: a weight for each parameter's logarithm, and last a constant.
@@ -91,7 +99,7 @@ sampled <- function(x, samples) {
   if (!is_node(x)) {
     x
   } else if (length(x$args) == 0) {
-    samples[[x$label]]
+    samples[[key_of(x)]]
   } else {
     args <- lapply(x$args, sampled, samples)
     as.double(suppressWarnings(.mapply(operations[[x$op]]$value, args, NULL)))
@@ -106,7 +114,7 @@ log_form <- function(x, book, cyclic) {
   form <- function(k) log_form(x$args[[k]], book, cyclic || x$op %in% c("sin", "cos"))
   switch(
     x$op,
-    parameter = c(book$parameters == x$label, 0),
+    parameter = c(book$parameters == key_of(x), 0),
     mul = form(1) + form(2),
     div = form(1) - form(2),
     sqrt = form(1) / 2,
@@ -152,7 +160,7 @@ matched_form <- function(pair, added, book, cyclic) {
   if (is.null(values)) {
     return((forms[[1]] + forms[[2]]) / 2)
   }
-  # Subtracting a parameter from data centres them, and leaves only their spread.
+  # Subtracting a parameter from data centres them, and leaves only their variation.
   known_form(book, if (added) values - stats::median(values) else values)
 }
 
@@ -160,7 +168,8 @@ matched_form <- function(pair, added, book, cyclic) {
 # marks a place among them. Returns their values in that case.
 note_landmarks <- function(given, other, added, book) {
   part <- split_factor(other, 1L)
-  if (!has_op(part[[2]], "parameter") || (added && part[[1]] * split_factor(given, 1L)[[1]] > 0)) {
+  is_named <- has_op(part[[2]], "parameter") && part[[2]]$field == "named"
+  if (!is_named || (added && part[[1]] * split_factor(given, 1L)[[1]] > 0)) {
     return(NULL)
   }
   values <- sampled(given, book$samples)

@@ -1,20 +1,16 @@
-# Starting values for models with jumps, and the search from them. The general search would try
-# hundreds of wild values on a sample of the rows, which may hold no jump at all.
+# Starting values for models with jumps.
 
 # Hints (see balance()) under which the diffusion is as large as the calm steps, and the jumps as
 # large and as frequent as the rest.
 jump_hints <- function(model, series, fixed, moves, table) {
   large <- table$excess >= min(0.75, sort(table$excess, decreasing = TRUE)[5], na.rm = TRUE)
   rate <- 1.5 * sum(large) / sum(table$step) / length(model$jumps)
-  marks <- sprintf("(mark %d)", seq_along(model$jumps))
-  free <- setdiff(model$parameters, names(fixed))
-  hints <- with_graph({
+  with_graph({
+    free <- leaves("parameter", setdiff(model$parameters, names(fixed)))
+    # Each source's typical mark is a further unknown.
+    marks <- leaves("parameter", seq_along(model$jumps), "mark")
     goals <- diffusion_goals(model, series, fixed)
     graph <- step_graph(model, fixed)
-    goals$samples[paste("from", model$states)] <- goals$samples[model$states]
-    settle <- function(goals, names) {
-      balance(goals$roots, goals$sizes, names, goals$samples, goals$in_cycle)
-    }
     aim <- function(root, size) {
       if (!is_known(root) && isTRUE(size > 0)) {
         goals$roots <<- c(goals$roots, list(root))
@@ -26,27 +22,26 @@ jump_hints <- function(model, series, fixed, moves, table) {
     })
     for (k in seq_along(marks)) {
       source <- model$jumps[[k]]
-      z <- leaf("parameter", marks[[k]])
       aim(
-        source_effects(source, graph, z)$moves[[names(source$effect)[[1]]]],
+        source_effects(source, graph, marks[[k]])$moves[[names(source$effect)[[1]]]],
         typical_size(jumps[[k]])
       )
       aim(parse_expr(source$rate %||% 1, graph$values), rate)
-      aim(z, known_mark_size(source$law, graph$values))
+      aim(marks[[k]], known_mark_size(source$law, graph$values))
     }
-    sizes <- settle(goals, c(free, marks))$scales[marks]
+    sizes <- balance(goals, c(marks, free))$scales[seq_along(marks)]
     for (k in seq_along(marks)) {
       sample <- jumps[[k]] * sizes[[k]] / typical_size(jumps[[k]])
-      aim(leaf("parameter", marks[[k]]), sizes[[k]])
+      aim(marks[[k]], sizes[[k]])
       wanted <- mark_goals(model$jumps[[k]], sample, rate, graph$values)
       Map(aim, wanted$roots, wanted$sizes)
     }
-    settle(goals, c(free, marks))
+    hints <- balance(goals, c(marks, free))
+    replace(hints, "scales", list(hints$scales[-seq_along(marks)]))
   })
-  list(scales = hints$scales[free], landmarks = hints$landmarks[names(hints$landmarks) %in% free])
 }
 
-# The size of a mark whose law has no free parameter, or whose spread has none.
+# The size of a mark whose law has no free parameter, or whose standard deviation has none.
 known_mark_size <- function(law, values) {
   if (is.null(law)) {
     return(NULL)

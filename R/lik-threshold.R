@@ -10,7 +10,7 @@ max_classes <- 32
 max_excess <- 1e3
 
 compile_threshold <- function(model, graph, parameters) {
-  limits <- lapply(model$states, state_column, kind = "limit")
+  limits <- lapply(model$states, state_column, field = "limit")
   sds <- lapply(diag(graph$covariance), function(variance) node(sqrt(variance)))
   sources <- lapply(model$jumps, function(source) {
     one <- source_graph(source, graph)
@@ -46,7 +46,7 @@ compile_threshold <- function(model, graph, parameters) {
     density = node(if_less(1, leaf("column", "excess"), any_number, none) - caught),
     deviations = compile_rows(c(calm$deviations, sds)),
     sds = compile_rows(sds),
-    varying = setdiff(leaf_names(varying, "column"), "mark"),
+    varying = setdiff(column_places(varying), list("mark")),
     sources = lapply(sources, function(one) {
       blurred <- joint_normal(Map(node_sub, calm$deviations, one$sizes), calm$covariance)
       landing <- node(one$rate * graph$step * one$weight * exp(blurred))
@@ -134,14 +134,13 @@ classify_rows <- function(table, varying) {
   }
   table$class <- match(key, unique(key)) + 0
   middle <- function(column) vapply(split(column, table$class), stats::median, 0, USE.NAMES = FALSE)
-  list(table = table, classes = lapply(table, middle))
+  list(table = table, classes = rapply(table, middle, how = "list"))
 }
 
 supply_threshold <- function(likelihood, theta, settings) {
   table <- likelihood$table
   classes <- likelihood$classes
-  states <- names(likelihood$positive)
-  limits <- do.call(cbind, classes[paste("limit", states)])
+  limits <- do.call(cbind, classes$limit)
   sds <- map_rows(likelihood$sds, theta, classes, settings)
   if (!isTRUE(all(sds > limits / 200))) {
     return(NULL)
@@ -219,7 +218,7 @@ landings <- function(likelihood, k, marks, theta, rows, settings) {
   total <- matrix(0, nrow(found), length(theta) + 1)
   if (nrow(pairs) > 0) {
     landing <- likelihood$sources[[k]]$landing
-    read <- rows[intersect(names(rows), landing$program$columns)]
+    read <- rows[intersect(names(rows), fields_read(landing$program))]
     table <- c(table_rows(marks$nodes, pairs[, 2]), table_rows(read, pairs[, 1]))
     parts <- map_duals(landing, theta, table, settings)$landing
     total[sort(unique(pairs[, 1])), ] <- rowsum(parts, pairs[, 1])

@@ -1,5 +1,6 @@
 # The uniform law's maximum. It is where an end of the range meets the data, so it has no zero score
-# and no information matrix. As for a threshold, the error is the likelihood's spread about it.
+# and no information matrix. As for a threshold, the variance is the likelihood's mean square about
+# the estimate.
 
 # `density` where x is in the range, to within the rounding of its ends.
 within_uniform <- function(x, args, density) {
@@ -38,8 +39,9 @@ uniform_edges <- function(args, free, form) {
 uniform_optimum <- function(likelihood, settings) {
   free <- likelihood$parameters
   edges <- likelihood$edges
-  x <- likelihood$table$value
-  exact <- if (is.null(likelihood$table$censored)) x else x[likelihood$table$censored == 0]
+  table <- likelihood$data$table
+  x <- table$value
+  exact <- if (is.null(table$censored)) x else x[table$censored == 0]
   extremes <- c(min(exact), max(x))
   if (qr(edges$slopes)$rank < length(free)) {
     fault <- list(kind = "not_identified", parameters = free)
@@ -99,5 +101,5 @@ top_of_line <- function(height, limits) {
     place <- c(place, closer)
     value <- c(value, height(c(closer)))
   }
-  list(place = top, variance = spread_about(list(place = place, value = value), top))
+  list(place = top, variance = mean_square_about(list(place = place, value = value), top))
 }

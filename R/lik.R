@@ -1,66 +1,103 @@
-# A likelihood is a plain list, and all that the estimation code knows of a model:
+# The objective contract: all that fitting and intervals know of a model and its data. Row programs
+# (R/lik-rows.R) and products (R/lik-product.R) implement it. An objective is never saved.
+
+# What is maximised:
+#   parameters     the free parameters' names
+#   lower, upper   their bounds, as named vectors
+#   data           whatever the functions below need. Nothing else reads it.
+#   rows           the number of terms in the log-likelihood
+#   scores         (data, theta, settings) a matrix with a row for each term: its derivative in each
+#                  parameter, and last its value. NaN where there is no likelihood.
+#   sums           (data, theta, settings) the sums of those columns at each column of the matrix
+#                  `theta`, or NULL if adding up `scores` is as quick
+#   select         (data, rows) the data of those terms alone, or NULL if they can't be taken apart
+#   chained        whether a term depends on all before it, as a filter's does, so that only the
+#                  leading terms can be selected
+#   weights        NULL, or a weight for each term
+#   dependent      whether the terms are a series, as opposed to independent
+#   method         the name that a fit gives for the likelihood, such as "exact" or "euler"
 #
-# program     outputs each row's score in each parameter, and last its log-likelihood
-# table       the rows
-# constants   named values that the program reads beside the parameters
-# parameters  the free parameters' names, with their `lower` and `upper` bounds
-# jumps       the parameters in which the log-likelihood may jump
-# thresholds  those of them that act through jumps alone, and so have no score
-# kinked      whether a score may jump
-# hints       `scales`, each parameter's likely size, and `landmarks`, a list of sorted likely
-#             values for those that mark a place among the data, and perhaps a `start` for some
-# dependent   whether the rows are a series, as opposed to independent
-# method      "exact", "euler", or one of `jump_methods`
-# supply      optional: (likelihood, theta, settings) gives further columns, which depend on the
-#             parameters, or NULL where there is no likelihood
-# unimodal    optional: whether the first proper maximum needs no second start to confirm it
-# weights     optional: a weight for each row
-# rounding    optional: the relative error of the log-likelihood, if it is more than a double's
-# search      optional: takes the place of the search for starting values in maximise()
-# solver      if the maximum is not found by climbing, the function(likelihood, settings) for it
+# Its shape:
+#   jumps          the parameters in which the log-likelihood may jump
+#   thresholds     those of them that act through jumps alone, and so have no score
+#   kinked         whether a score may jump
+#   rounding       the relative error of the log-likelihood
+#   edges          NULL, or the ends of a uniform law (see uniform_edges())
+#   parts          NULL, or the objectives of which this is the product
 #
-# A product of likelihoods that share no parameter has them as `parts`, in place of a program and
-# a table. It serves log_likelihood() and maximise(), and its rows are those of its first part.
+# Where to start:
+#   hints          `scales`, each parameter's likely size; `landmarks`, a list of sorted likely
+#                  values for those that mark a place among the data; and a `start` for any of them.
+#                  A fit saves these.
+#   search         see search_plan()
+#   frequencies    NULL, or (data, theta, settings) where other maxima may lie, as
+#                  likely_frequencies() gives it
+#   optimum        NULL, or (objective, settings) the maximum, if it is known without a search
+#   diagnose       (objective, optimum) the optimum, with a fault of the model's own if one applies
+new_objective <- function(
+  parameters,
+  lower,
+  upper,
+  data,
+  rows,
+  scores,
+  dependent,
+  method,
+  hints,
+  sums = NULL,
+  select = NULL,
+  chained = FALSE,
+  weights = NULL,
+  jumps = character(),
+  thresholds = character(),
+  kinked = FALSE,
+  rounding = 1e-15,
+  edges = NULL,
+  parts = NULL,
+  search = search_plan(agreeing = 2L + kinked),
+  frequencies = NULL,
+  optimum = NULL,
+  diagnose = function(objective, optimum) optimum
+) {
+  objective <- mget(names(formals()))
+  check <- function(test, ...) check_fields(objective, "objective", test, c(...))
+  by_parameter <- function(x) length(x) == length(parameters) && all(names(x) == parameters)
+  check(is.character, "parameters", "method")
+  check(by_parameter, "lower", "upper")
+  check(function(x) all(x %in% parameters), "jumps", "thresholds")
+  check(function(x) is.numeric(x) && length(x) == 1 && x >= 0, "rows", "rounding")
+  check(rlang::is_bool, "chained", "dependent", "kinked")
+  check(is.function, "scores", "diagnose")
+  check(or_null(is.function), "sums", "select", "frequencies", "optimum")
+  check(or_null(function(x) length(x) == rows), "weights")
+  check(or_null(is.list), "edges", "parts")
+  check(function(x) !is.null(parts) || by_parameter(x$scales), "hints")
+  check(is.list, "search")
+  objective
+}
+
+# How the highest maximum is sought:
+#   starts       the most starting points that are tried
+#   agreeing     how many of them must reach the best maximum before it is accepted
+#   near         whether the hints are within a small factor of the maximum. Otherwise they may be
+#                off by powers of ten.
+#   informative  the share of the rows that bear on the parameter which fewest do. A sample of the
+#                rows is made larger in proportion.
+search_plan <- function(starts = 16L, agreeing = 2L, near = FALSE, informative = 1) {
+  list(starts = starts, agreeing = agreeing, near = near, informative = informative)
+}
 
 # The likelihood behind `fit`, or the same likelihood on other data in the form of `fit$series`.
 likelihood_of <- function(fit, series = fit$series) {
+  check_format(fit, "fit")
   model_kind(fit$model)$likelihood(fit$model, series, fit$fixed, fit$method, fit$hints)
 }
 
-# The fields of a likelihood that follow from the graph of one row's log-density.
-compile_density <- function(density, parameters) {
-  along <- leaves("parameter", parameters)
-  scores <- gradient_of(density, along)
-  on_rows <- Filter(function(x) x$level > 1, reachable(list(density)))
-  inside <- function(ops) {
-    intersect(parameters, leaf_names(Filter(function(x) x$op %in% ops, on_rows), "parameter"))
-  }
-  jumps <- inside("less")
-  list(
-    program = compile_rows(c(scores, list(density))),
-    parameters = parameters,
-    jumps = jumps,
-    thresholds = jumps[vapply(scores[jumps], is_number, NA, 0)],
-    kinked = length(inside(c("less", "abs", "min", "max"))) > 0
-  )
-}
-
-join_likelihoods <- function(parts, parameters) {
-  gather <- function(field) unlist(unname(lapply(parts, `[[`, field)))[parameters]
-  list(
-    parts = parts,
-    parameters = parameters,
-    lower = gather("lower"),
-    upper = gather("upper"),
-    hints = lapply(parts, `[[`, "hints"),
-    dependent = parts[[1]]$dependent,
-    method = parts[[1]]$method
-  )
-}
-
+# The part of a product that holds the observations, or any other likelihood itself.
 first_part <- function(likelihood) likelihood$parts[[1]] %||% likelihood
 
-row_count <- function(likelihood) length(first_part(likelihood)$table[[1]])
+# The number of observations.
+row_count <- function(likelihood) first_part(likelihood)$rows
 
 # Evenly spread positions, at most `size` of them. The golden ratio keeps them out of step with any
 # season in the data.
@@ -72,69 +109,55 @@ even_rows <- function(count, size) {
   ceiling((k - (k * 0.6180339887498949) %% 1) * (count / size))
 }
 
+# The likelihood of a sample of the rows, of which about `size` bear on each parameter.
 thin <- function(likelihood, size) {
-  if (row_count(likelihood) > size) {
-    likelihood$table <- lapply(likelihood$table, `[`, even_rows(row_count(likelihood), size))
+  size <- ceiling(size / likelihood$search$informative)
+  if (likelihood$rows <= size || is.null(likelihood$select)) {
+    return(likelihood)
   }
+  rows <- if (likelihood$chained) seq_len(size) else even_rows(likelihood$rows, size)
+  likelihood[c("data", "rows", "weights")] <- list(
+    likelihood$select(likelihood$data, rows),
+    size,
+    likelihood$weights[rows]
+  )
   likelihood
+}
+
+# A matrix with each row's score in each parameter, and last its log-likelihood, before any weight.
+row_scores <- function(likelihood, theta, settings = engine_settings()) {
+  names(theta) <- likelihood$parameters
+  likelihood$scores(likelihood$data, theta, settings)
 }
 
 # The `value` of the log-likelihood and its `gradient` at each column of `theta`, whose rows are the
 # parameters in order. The value is -Inf wherever either is not finite.
 log_likelihood <- function(likelihood, theta, settings = engine_settings()) {
-  if (!is.null(likelihood$parts)) {
-    return(sum_over_parts(likelihood, as.matrix(theta), settings))
-  }
   count <- length(likelihood$parameters)
-  constants <- likelihood$constants
-  values <- matrix(c(numeric(count), constants), count + length(constants), NCOL(theta))
-  values[seq_len(count), ] <- theta
-  rownames(values) <- c(likelihood$parameters, names(constants))
-  sums <- if (is.null(likelihood$supply) && is.null(likelihood$weights)) {
-    sum_rows(likelihood$program, values, likelihood$table, settings)
+  points <- NCOL(theta)
+  theta <- matrix(as.double(theta), count, points, dimnames = list(likelihood$parameters, NULL))
+  sums <- if (!is.null(likelihood$sums) && is.null(likelihood$weights)) {
+    likelihood$sums(likelihood$data, theta, settings)
   } else {
     sum_at <- function(k) {
-      scores <- row_scores(likelihood, values[seq_len(count), k], settings)
-      colSums(scores * (likelihood$weights %||% 1))
+      scores <- row_scores(likelihood, theta[, k], settings)
+      colSums(if (is.null(likelihood$weights)) scores else scores * likelihood$weights)
     }
-    matrix(vapply(seq_len(ncol(values)), sum_at, numeric(count + 1)), count + 1)
+    matrix(vapply(seq_len(points), sum_at, numeric(count + 1)), count + 1)
   }
   value <- sums[count + 1, ]
-  value[!is.finite(.colSums(sums, count + 1, length(value)))] <- -Inf
+  value[!is.finite(.colSums(sums, count + 1, points))] <- -Inf
   list(value = value, gradient = sums[seq_len(count), , drop = FALSE])
-}
-
-sum_over_parts <- function(likelihood, theta, settings) {
-  total <- list(value = 0, gradient = theta)
-  rownames(total$gradient) <- NULL
-  for (part in likelihood$parts) {
-    own <- match(part$parameters, likelihood$parameters)
-    found <- log_likelihood(part, theta[own, , drop = FALSE], settings)
-    total$value <- total$value + found$value
-    total$gradient[own, ] <- found$gradient
-  }
-  total
-}
-
-# A matrix with the program's outputs for each row.
-row_scores <- function(likelihood, theta, settings = engine_settings()) {
-  table <- likelihood$table
-  if (!is.null(likelihood$supply)) {
-    theta <- stats::setNames(theta, likelihood$parameters)
-    columns <- likelihood$supply(likelihood, theta, settings)
-    if (is.null(columns)) {
-      return(matrix(NaN, row_count(likelihood), length(theta) + 1))
-    }
-    table <- c(table, columns)
-  }
-  map_rows(likelihood$program, c(theta, likelihood$constants), table, settings)
 }
 
 # The mean squared distance from `centre` under a likelihood whose logarithm has each `value` at
 # each `place` of the `line`.
-spread_about <- function(line, centre) {
+mean_square_about <- function(line, centre) {
   ranks <- order(line$place)
   gaps <- diff(line$place[ranks])
   weights <- exp(line$value[ranks] - max(line$value)) * (c(0, gaps) + c(gaps, 0))
   stats::weighted.mean((line$place[ranks] - centre)^2, weights)
 }
+
+# By how many powers of ten each parameter exceeds its likely size.
+decades <- function(likelihood, theta) log10(abs(theta) / likelihood$hints$scales)

@@ -46,6 +46,7 @@ update.mcerror_process <- function(object, new_data, value = NULL, time = NULL, 
   if (missing(new_data)) {
     abort_mcerror("{.arg new_data} is missing, with no default.", "bad_argument")
   }
+  object <- current_process(object)
   more <- read_more(object$reader, object$model$states, new_data, value, time)
   object$reader <- more$reader
   if (length(more$rows) == 0) {
@@ -57,19 +58,20 @@ update.mcerror_process <- function(object, new_data, value = NULL, time = NULL, 
 
 #' @rdname mcerror_process
 #' @export
-coef.mcerror_process <- function(object, ...) estimate_at(object, object$count)$theta
+coef.mcerror_process <- function(object, ...) last_estimate(object)$theta
 
 #' @rdname mcerror_process
 #' @export
-vcov.mcerror_process <- function(object, ...) estimate_at(object, object$count)$covariance
+vcov.mcerror_process <- function(object, ...) last_estimate(object)$covariance
 
 #' @rdname mcerror_process
 #' @export
-nobs.mcerror_process <- function(object, ...) as.integer(object$count)
+nobs.mcerror_process <- function(object, ...) as.integer(current_process(object)$count)
 
 #' @rdname mcerror_process
 #' @export
 as.data.frame.mcerror_process <- function(x, ..., at = NULL) {
+  x <- current_process(x)
   if (is.null(at)) {
     at <- record_column(x, "end", from = x$learning_steps)
     values <- every_estimate(x)
@@ -84,8 +86,14 @@ as.data.frame.mcerror_process <- function(x, ..., at = NULL) {
   list2DF(c(list(time = time, term = rep.int(x$free, rows)), values))
 }
 
+last_estimate <- function(process) {
+  process <- current_process(process)
+  estimate_at(process, process$count)
+}
+
 process_coefficients <- function(process) {
-  last <- estimate_at(process, process$count)
+  process <- current_process(process)
+  last <- last_estimate(process)
   cbind(
     estimate = last$theta,
     se = sqrt(diag(last$covariance)),
@@ -96,6 +104,7 @@ process_coefficients <- function(process) {
 #' @rdname mcerror_process
 #' @export
 summary.mcerror_process <- function(object, ...) {
+  object <- current_process(object)
   start <- object$first$time
   elapsed <- (object$last$time - start) * 1:3 / 4
   at <- start + unique(pmax(elapsed, object$learning))
@@ -126,6 +135,7 @@ print.mcerror_process_summary <- function(x, digits = 4, ...) {
 }
 
 print_process <- function(process, table, digits) {
+  process <- current_process(process)
   check_number(digits, from = 1, to = 22, whole = TRUE)
   number <- function(values) vapply(values, format, "", digits = digits)
   exact <- compile_process(process)$method == "exact"
@@ -156,6 +166,7 @@ print_process <- function(process, table, digits) {
 #' @rdname mcerror_process
 #' @export
 plot.mcerror_process <- function(x, parm = x$free, level = 0.95, ...) {
+  x <- current_process(x)
   check_number(level, above = 0, below = 1)
   for (name in parm) {
     check_choice(name, x$free, "parm")

@@ -1,7 +1,7 @@
 # The running sums of an MLE-process, and the anchors at which they are taken.
 #
 # An anchor has its `theta`, the number of `steps` from which it serves, the `sums` over those
-# steps, and the `rate` of stationary information a step if that is used. The process's `mark` has
+# steps, and the `rate` of stationary information a step if that is used. The process's `summed` has
 # the sums at the last review or the last end of a page. Neither place depends on how the data
 # arrived, so no sum does, even in its rounding.
 
@@ -24,7 +24,7 @@ pass_kit <- function(process) {
 # The sums at `anchor` over the steps after `from`, up to `to`.
 sum_steps <- function(process, kit, anchor, from, to) {
   size <- length(anchor$theta)
-  values <- as.matrix(c(anchor$theta, process$constants))
+  values <- process_values(process, anchor$theta)
   sums <- numeric(size * (size + 3) / 2)
   for (page in pages_between(process, from, to)) {
     sums <- sums + sum_rows(kit$program, values, page, kit$settings)[, 1]
@@ -55,9 +55,9 @@ paper_anchor <- function(process, kit, theta) {
 # its steps are known to be equal, which saves comparing them.
 start_process <- function(process, series, even = FALSE) {
   steps <- process$learning_steps
-  constants <- common_step(series_rows(series, seq_len(steps + 1)))
+  step <- common_step(series_rows(series, seq_len(steps + 1)))
   empty <- list(
-    constants = if (even || keeps_step(series, constants)) constants,
+    even_step = if (even || keeps_step(series, step)) step,
     first = series_rows(series, 1),
     pages = list(),
     open = NULL,
@@ -88,10 +88,7 @@ start_process <- function(process, series, even = FALSE) {
   process
 }
 
-keeps_step <- function(series, constants) {
-  step <- common_step(series)
-  length(step) + length(constants) == 2 && abs(step / constants - 1) <= 1e-8
-}
+keeps_step <- function(series, step) isTRUE(abs(common_step(series) / step - 1) <= 1e-8)
 
 one_step <- function(kit, theta, sums) {
   within_bounds(kit, theta + scoring_step(sums, length(theta))$step)
@@ -106,7 +103,7 @@ extend_process <- function(process, series) {
     old
   }
   joined <- join(process$last)
-  if (is.null(process$constants) || keeps_step(joined, process$constants)) {
+  if (is.null(process$even_step) || keeps_step(joined, process$even_step)) {
     advance(add_steps(process, joined), pass_kit(process))
   } else {
     # The first uneven step changes the columns that every page needs. That happens only once.
@@ -118,33 +115,33 @@ extend_process <- function(process, series) {
 set_anchor <- function(process, anchor) {
   process$anchors <- c(process$anchors, list(anchor))
   process$anchor <- anchor
-  process$mark <- anchor[c("steps", "sums")]
-  process$probe <- sample_steps(process, anchor$steps, 512)
+  process$summed <- anchor[c("steps", "sums")]
+  process$probe <- sample_steps(process, anchor$steps, probe_size)
   process
 }
 
 # Brings the anchors and the `sums` up to the last step.
 advance <- function(process, kit) {
   sums_until <- function(steps) {
-    process$mark$sums + sum_steps(process, kit, process$anchor, process$mark$steps, steps)
+    process$summed$sums + sum_steps(process, kit, process$anchor, process$summed$steps, steps)
   }
   repeat {
     checkpoint <- if (process$method == "doubling") {
       round(process$learning_steps * 2^(process$check / checks_per_doubling))
     }
-    steps <- min(checkpoint, (process$mark$steps %/% page_size + 1) * page_size)
+    steps <- min(checkpoint, (process$summed$steps %/% page_size + 1) * page_size)
     lurch <- if (!is.null(checkpoint)) first_lurch(process, kit, min(steps, process$count))
     steps <- lurch %||% steps
     if (steps > process$count) {
       break
     }
-    process$mark <- list(steps = steps, sums = sums_until(steps))
+    process$summed <- list(steps = steps, sums = sums_until(steps))
     on_time <- isTRUE(steps == checkpoint)
     if (on_time || !is.null(lurch)) {
       process <- review_anchor(process, kit, on_time && process$check %% checks_per_doubling == 0)
     }
-    if (on_time && process$check %in% (checks_per_doubling * searched_doublings)) {
-      process <- search_again(process, kit)
+    if (on_time && process$check %% checks_per_doubling == 0) {
+      process <- search_again(process, kit, process$check / checks_per_doubling)
     }
     process$check <- process$check + on_time
   }
@@ -162,39 +159,47 @@ advance <- function(process, kit) {
 }
 
 # In a short record a few steps can move the estimate far, so there it is watched at every step.
-# This is the first step up to `to` that takes it most of a standard error from the mark, or NULL.
+# This is the first step up to `to` that takes it most of a standard error from where it was last
+# summed, or NULL.
 first_lurch <- function(process, kit, to) {
-  mark <- process$mark
-  if (mark$steps >= watched_steps || to <= mark$steps) {
+  summed <- process$summed
+  if (summed$steps >= watched_steps || to <= summed$steps) {
     return(NULL)
   }
-  anchor <- replace(process$anchor, names(mark), mark)
-  path <- join_estimates(estimates_from(anchor, mark$steps, to, process, kit))
-  far <- match(TRUE, abs(path$estimate - one_step(kit, anchor$theta, mark$sums)) > 0.75 * path$se)
-  if (!is.na(far)) mark$steps + ceiling(far / length(anchor$theta))
+  anchor <- replace(process$anchor, names(summed), summed)
+  path <- join_estimates(estimates_from(anchor, summed$steps, to, process, kit))
+  far <- match(TRUE, abs(path$estimate - one_step(kit, anchor$theta, summed$sums)) > 0.75 * path$se)
+  if (!is.na(far)) summed$steps + ceiling(far / length(anchor$theta))
 }
 
-# Moves the anchor to the estimate at the mark, if that is `due` or the anchor is stale.
+# Moves the anchor to the estimate where it was last summed, if that is `due` or the anchor is stale.
 review_anchor <- function(process, kit, due) {
   theta <- process$anchor$theta
-  mark <- process$mark
-  anchor <- if (due || step_miss(process, kit, theta, mark$sums, mark$steps) >= 0.01) {
-    next_anchor(process, kit, one_step(kit, theta, mark$sums), mark$steps, theta)
+  summed <- process$summed
+  anchor <- if (due || step_miss(process, kit, theta, summed$sums, summed$steps) >= 0.01) {
+    next_anchor(process, kit, one_step(kit, theta, summed$sums), summed$steps, theta)
   }
   if (is.null(anchor)) process else set_anchor(process, anchor)
 }
 
 # Scoring steps never leave a local maximum, and the highest one on the learning interval may be
-# probability. The exact transitions are all of linear equations, and have only one.
-search_again <- function(process, kit) {
-  if (compile_process(process)$method == "exact") {
+# luck. The exact transitions are all of linear equations, and have only one. A weak cycle may show
+# only in a long record, so frequencies are sought at every doubling.
+search_again <- function(process, kit, doublings) {
+  compiled <- compile_process(process)
+  is_due <- doublings %in% searched_doublings
+  if (compiled$method == "exact" || !(is_due || compiled$has_cycles)) {
     return(process)
   }
-  likelihood <- likelihood_until(process, process$mark$steps)
-  theta <- search_starts(thin(likelihood, 8192), NULL, kit$settings)
+  likelihood <- likelihood_until(process, process$summed$steps)
+  theta <- if (is_due) {
+    search_from(thin(likelihood, 8192), likelihood, NULL, kit$settings)
+  } else {
+    search_frequencies(likelihood, process$anchor$theta, kit$settings)
+  }
   values <- log_likelihood(likelihood, cbind(process$anchor$theta, theta), kit$settings)$value
   anchor <- if (values[[2]] > values[[1]] + 1) {
-    next_anchor(process, kit, theta, process$mark$steps, theta)
+    next_anchor(process, kit, theta, process$summed$steps, theta)
   }
   if (is.null(anchor)) process else set_anchor(process, anchor)
 }
@@ -209,7 +214,7 @@ likelihood_until <- function(process, steps) {
 step_miss <- function(process, kit, theta, sums, steps) {
   size <- length(theta)
   scoring <- scoring_step(sums, size)
-  ends <- cbind(c(theta, process$constants), c(one_step(kit, theta, sums), process$constants))
+  ends <- process_values(process, cbind(theta, one_step(kit, theta, sums)))
   probed <- sum_rows(kit$program, ends, process$probe, kit$settings)
   change <- information_in(probed[, 2] - probed[, 1], size) * (steps / length(process$probe$end))
   miss <- change %*% scoring$step / 2

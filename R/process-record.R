@@ -5,6 +5,8 @@
 
 page_size <- 8192
 
+probe_size <- 512
+
 series_rows <- function(series, rows) {
   series$time <- series$time[rows]
   series$values <- series$values[rows, , drop = FALSE]
@@ -21,16 +23,16 @@ with_dates <- function(series, stamps, present = NULL) {
 
 # `series` starts with the last observation that `process` has.
 add_steps <- function(process, series) {
-  columns <- list(columns = union(c("from", "to"), compile_process(process)$program$columns))
+  fields <- union(c("from", "to"), fields_read(compile_process(process)$program))
   count <- length(series$time)
   done <- 1
   while (done < count) {
     size <- min(page_size - length(process$open$end), count - done)
     after <- (done + 1):(done + size)
-    page <- transition_table(series, columns, done:(done + size - 1), after)
+    page <- step_table(series_rows(series, done:(done + size)), fields)
     page$end <- series$time[after]
     page$date <- series$date[after]
-    process$open <- if (is.null(process$open)) page else Map(c, process$open, page)
+    process$open <- if (is.null(process$open)) page else join_tables(list(process$open, page))
     if (length(process$open$end) == page_size) {
       process$pages <- c(process$pages, list(process$open))
       process["open"] <- list(NULL)
@@ -42,6 +44,12 @@ add_steps <- function(process, series) {
   process
 }
 
+# The rows of a list of tables, one table after another.
+join_tables <- function(tables) {
+  join <- function(...) if (is.list(..1)) Map(c, ...) else c(...)
+  do.call(Map, c(list(join), tables))
+}
+
 # A list of tables that hold the steps after `from`, up to `to`.
 pages_between <- function(process, from, to) {
   if (to <= from) {
@@ -51,12 +59,12 @@ pages_between <- function(process, from, to) {
     page <- if (k < length(process$pages)) process$pages[[k + 1]] else process$open
     first <- max(from - k * page_size, 0) + 1
     last <- min(to - k * page_size, page_size)
-    if (last - first + 1 == length(page$end)) page else lapply(page, `[`, first:last)
+    if (last - first + 1 == length(page$end)) page else table_rows(page, first:last)
   })
 }
 
 record_column <- function(process, name, from = 0, to = process$count) {
-  unlist(lapply(pages_between(process, from, to), `[[`, name))
+  unlist(lapply(pages_between(process, from, to), `[[`, name), use.names = FALSE)
 }
 
 series_until <- function(process, steps) {
@@ -74,11 +82,11 @@ sample_steps <- function(process, steps, size) {
   page <- rows %/% page_size + 1
   ends <- cumsum(rle(page)$lengths)
   parts <- Map(
-    function(first, last) lapply(pages[[page[[last]]]], `[`, rows[first:last] %% page_size + 1),
+    function(first, last) table_rows(pages[[page[[last]]]], rows[first:last] %% page_size + 1),
     c(0, ends[-length(ends)]) + 1,
     ends
   )
-  do.call(Map, c(list(c), parts))
+  join_tables(parts)
 }
 
 # The number of steps observed by each of the times `at`.
@@ -108,4 +116,20 @@ steps_at <- function(process, at) {
     )
   }
   steps
+}
+
+# `process` in the present format. Format 1 had a plain column for each end of a step, and other
+# names for `even_step` and `summed`.
+current_process <- function(process) {
+  check_format(process, "MLE-process")
+  if (process$format > 1) {
+    return(process)
+  }
+  series <- series_until(process, process$count)
+  process[c("even_step", "summed")] <- list(unname(process$constants), process$mark)
+  process[c("constants", "mark")] <- NULL
+  process[c("pages", "open", "count", "format")] <- list(list(), NULL, 0, format_version)
+  process <- add_steps(process, series)
+  process$probe <- sample_steps(process, process$anchor$steps, probe_size)
+  process
 }

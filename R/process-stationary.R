@@ -47,7 +47,7 @@ side_scale <- function(coefficients, centre, reach) {
   })
 }
 
-# Adds the `log_density` on the side's scale, its `optimum`, and the `end` beyond which there is no
+# Adds the `log_density` on the side's scale, its `highest` value, and the `end` beyond which there is no
 # mass to speak of. NULL if the density does not fall away.
 follow_side <- function(coefficients, side) {
   rise <- function(from, to) {
@@ -68,20 +68,20 @@ follow_side <- function(coefficients, side) {
   }
   if (isTRUE(heights[[end + 1]] < heights[[end]] - 0.01)) {
     log_density <- function(u) levels[floor(u) + 1] + mapply(rise, floor(u), u) + rest(u)
-    c(side, list(log_density = log_density, optimum = max(heights), end = end))
+    c(side, list(log_density = log_density, highest = max(heights), end = end))
   }
 }
 
 # The mean of each column of `f(x)` under `law`.
 stationary_means <- function(law, f) {
-  optimum <- max(law[[1]]$optimum, law[[2]]$optimum)
+  highest <- max(law[[1]]$highest, law[[2]]$highest)
   totals <- lapply(law, function(side) {
     # The integrals share most of their nodes, and the density at each costs an integral of its own.
     seen <- list()
     weighted <- function(u) {
       key <- sprintf("%a %a", u[[1]], u[[2]])
       if (is.null(seen[[key]])) {
-        values <- exp(side$log_density(u) - optimum) * cbind(1, f(side$place(u)))
+        values <- exp(side$log_density(u) - highest) * cbind(1, f(side$place(u)))
         seen[[key]] <<- replace(values, !is.finite(values), 0)
       }
       seen[[key]]
@@ -106,11 +106,19 @@ stationary_information <- function(process, theta, steps) {
   program <- compile_process(process)$program
   settings <- engine_settings()
   information <- function(x) {
-    series <- list(values = c(x, x), time = rep(c(0, mean(table$step %||% 0)), each = length(x)))
-    rows <- transition_table(series, program, seq_along(x), length(x) + seq_along(x))
-    terms <- map_rows(program, c(theta, process$constants), rows, settings)
+    # A step from each of x to itself, and between them steps that are dropped.
+    series <- list(
+      time = rep(c(0, mean(table$step %||% 0)), length(x)),
+      values = matrix(rep(x, each = 2), dimnames = list(NULL, process$model$states))
+    )
+    rows <- table_rows(step_table(series, fields_read(program)), c(TRUE, FALSE))
+    terms <- map_rows(program, process_values(process, theta), rows, settings)
     terms[, -seq_along(theta), drop = FALSE]
   }
-  law <- stationary_law(process, theta, table$from)
-  if (is.null(law)) NaN * information(table$from[[1]])[1, ] else stationary_means(law, information)
+  law <- stationary_law(process, theta, table$from[[1]])
+  if (is.null(law)) {
+    NaN * information(table$from[[1]][[1]])[1, ]
+  } else {
+    stationary_means(law, information)
+  }
 }

@@ -1,22 +1,30 @@
 # What one step adds to the sums of an MLE-process: its score in each parameter, then the lower
-# triangle of its information, by columns. `constants` holds the step's length if all are equal.
+# triangle of its information, by columns. `even_step` is the step's length if all are equal.
 
 compile_process <- function(process) {
   remember(process_key(process, "terms"), {
     law <- process_law(process)
     scores <- gradient_of(law$density, leaves("parameter", process$free))
     information <- information_terms(law, process$free)
-    c(list(program = compile_rows(c(scores, information))), law[c("method", "positive")])
+    list(
+      program = compile_rows(c(scores, information)),
+      method = law$method,
+      positive = law$positive,
+      has_cycles = !is.null(compile_cycles(law$density, process$free))
+    )
   })
 }
 
 process_key <- function(process, what) {
-  list(what, process$model, process$fixed, process$likelihood, names(process$constants))
+  list(what, process$model, process$fixed, process$likelihood, is.null(process$even_step))
 }
 
 process_law <- function(process) {
-  transition_law(process$model, process$fixed, process$likelihood, process$constants)
+  transition_law(process$model, process$fixed, process$likelihood, !is.null(process$even_step))
 }
+
+# The values of a process's programs at `theta`, a vector or a matrix with a column for each point.
+process_values <- function(process, theta) with_constants(theta, step_constants(process$even_step))
 
 # Fisher's information given the step's start: a weighted outer product for each of two orthogonal
 # parameters of its law. A noncentral chi-squared law has none in closed form, and takes that of the
@@ -30,11 +38,11 @@ information_terms <- function(law, free) {
     moments <- law$normal
     weights <- node(list(exp(-law$normal$log_sd)^2, 2))
   }
-  slopes <- lapply(moments, gradient_of, leaves("parameter", free))
-  slope <- function(j) lapply(slopes, `[[`, j)
+  derivatives <- lapply(moments, gradient_of, leaves("parameter", free))
+  along <- function(j) lapply(derivatives, `[[`, j)
   pairs <- which(lower.tri(diag(length(free)), diag = TRUE), arr.ind = TRUE)
   Map(
-    function(i, j) sum_of_products(Map(node_mul, weights, slope(j)), slope(i)),
+    function(i, j) sum_of_products(Map(node_mul, weights, along(j)), along(i)),
     pairs[, 1],
     pairs[, 2]
   )
@@ -65,24 +73,28 @@ euler_bias <- function(process, theta) {
   program <- remember(process_key(process, "bias"), {
     law <- process_law(process)
     along <- leaves("parameter", process$free)
-    x <- leaf("column", "from")
-    h <- if (is.null(process$constants)) leaf("column", "step") else leaf("parameter", step_name)
+    x <- state_column("from", process$model$states)
+    h <- step_leaf(!is.null(process$even_step))
     equation <- equation_at(process, x)
     v <- square_of(equation$diffusion)
     generator <- function(f) {
-      slope <- derivative_of(f, x)
-      node(equation$drift * slope + v / 2 * derivative_of(slope, x))
+      first <- derivative_of(f, x)
+      node(equation$drift * first + v / 2 * derivative_of(first, x))
     }
     excess <- node(list(
       -h * generator(equation$drift) / (2 * v),
       h * (derivative_of(equation$drift, x) + generator(v) / (2 * v))
     ))
-    slopes <- lapply(law$normal, gradient_of, along)
-    means <- Map(function(a, b) sum_of_products(excess, list(a, b)), slopes[[1]], slopes[[2]])
+    derivatives <- lapply(law$normal, gradient_of, along)
+    means <- Map(
+      function(a, b) sum_of_products(excess, list(a, b)),
+      derivatives[[1]],
+      derivatives[[2]]
+    )
     compile_rows(c(means, information_terms(law, process$free)))
   })
   table <- sample_steps(process, process$count, 16384)
-  sums <- sum_rows(program, c(theta, process$constants), table)
+  sums <- sum_rows(program, process_values(process, theta), table)
   stats::setNames(scoring_step(sums, length(theta))$step, process$free)
 }
 

@@ -123,6 +123,7 @@ check_ergodic_form <- function(model) {
   if (!inherits(model, "mcerror_model") || !model_kind(model)$is_series) {
     abort_argument(model, "model", "a diffusion, such as ou_model()")
   }
+  check_format(model, "model")
   cure <- "Use {.fn fit_model} for this model."
   if (length(model$jumps) > 0) {
     abort_mcerror(c("An MLE-process needs a model with no jumps.", i = cure), "has_jumps")
@@ -145,7 +146,7 @@ check_domain <- function(process, values, rows) {
 # A short stretch of an ergodic record may look explosive, so one estimate with no stationary law
 # does not condemn the model.
 check_stationary <- function(process, theta) {
-  has_law <- function(theta) !is.null(stationary_law(process, theta, process$probe$from))
+  has_law <- function(theta) !is.null(stationary_law(process, theta, process$probe$from[[1]]))
   if (!anyNA(theta) && has_law(theta)) {
     return(invisible())
   }

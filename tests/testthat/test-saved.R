@@ -1,5 +1,5 @@
-# Objects saved by an earlier release, with the figures that it computed from them. See
-# tools/fixtures.R.
+# Objects saved by an earlier release, with the figures that it computed from them. The
+# script tools/fixtures.R made them.
 
 saved <- readRDS(test_path("fixtures", "format-1.rds"))
 
@@ -114,4 +114,27 @@ test_that("a saved process answers a functional", {
 test_that("a saved coverage study is shown", {
   expect_shown(saved$study$study)
   expect_identical(as.data.frame(saved$study$study)[names(saved$study$table)], saved$study$table)
+})
+
+from_the_future <- function(x) replace(x, "format", format_version + 1L)
+
+test_that("a model or a process of a later format is refused by name", {
+  model <- from_the_future(ou_model())
+  expect_error(fit_model(model, LakeHuron), "model has format", class = "mcerror_future_format")
+  expect_error(mle_process(model, LakeHuron), "model has format", class = "mcerror_future_format")
+  process <- from_the_future(saved$processes$even$process)
+  uses <- list(
+    print,
+    summary,
+    plot,
+    coef,
+    vcov,
+    nobs,
+    as.data.frame,
+    function(x) update(x, 1),
+    function(x) mc_error(x, expected_value(~x, 1))
+  )
+  for (use in uses) {
+    expect_error(use(process), "MLE-process has format", class = "mcerror_future_format")
+  }
 })

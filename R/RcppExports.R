@@ -37,6 +37,10 @@ cpp_gather <- function(positions, lattice) {
     .Call(`_mcerror_cpp_gather`, positions, lattice)
 }
 
+cpp_gauss_rule <- function(breaks) {
+    .Call(`_mcerror_cpp_gauss_rule`, breaks)
+}
+
 cpp_delta_covariance <- function(gradient, covariance) {
     .Call(`_mcerror_cpp_delta_covariance`, gradient, covariance)
 }

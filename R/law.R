@@ -73,16 +73,19 @@ check_parameters_only <- function(exprs, moving, where) {
   }
 }
 
+# The table's law, given that its value is at least `truncation` if that is not NULL.
+recorded_law <- function(name, truncation) {
+  if (is.null(truncation)) law_table[[name]] else truncated_law(law_table[[name]], truncation)
+}
+
 # The law's arguments in the current graph.
 law_arguments <- function(law, parameters) lapply(law$args, parse_expr, parameters)
 
 # Stops unless the law's arguments are in range at the named vector `values`.
 check_law_values <- function(law, values) {
   args <- unlist(with_graph(law_arguments(law, as.list(values))))
-  lower <- law_table[[law$name]]$lower
-  if (law$name == "unif") {
-    lower[["max"]] <- args[["min"]]
-  }
+  entry <- law_table[[law$name]]
+  lower <- replace(entry$lower, names(entry$above), args[entry$above])
   bad <- names(args)[!is.finite(args) | args <= lower]
   if (length(bad) > 0) {
     abort_mcerror(

@@ -5,7 +5,8 @@ mixture_columns <- paste("mixture", 1:6)
 # A jump's move as list(intercept, slope) in a normal mark, if the model has this form.
 normal_jump <- function(model, graph) {
   source <- model$jumps[[1]]
-  if (length(model$states) == 1 && length(model$jumps) == 1 && identical(source$law$name, "norm")) {
+  is_normal <- !is.null(source$law) && !is.null(law_table[[source$law$name]]$normal)
+  if (length(model$states) == 1 && length(model$jumps) == 1 && is_normal) {
     z <- leaf("column", "mark")
     affine_in(source_effects(source, graph, z)$moves[[1]], z)
   }
@@ -17,7 +18,7 @@ compile_mixture <- function(model, graph, parameters) {
   source <- model$jumps[[1]]
   move <- graph$moves[[1]]
   line <- normal_jump(model, graph)
-  mark <- law_arguments(source$law, graph$values)
+  mark <- law_table[[source$law$name]]$normal(law_arguments(source$law, graph$values))
   inputs <- node({
     centre <- line$intercept + line$slope * mark$mean
     spread <- (line$slope * mark$sd)^2

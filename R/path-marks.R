@@ -2,68 +2,35 @@
 # inversion, so it moves smoothly with the parameters and keeps Sobol points balanced. A mark has:
 #   quantile(s)     the value that is exceeded with probability s
 #   log_density(z)  for the score, or NULL
+#   log_tail(z)     log P(Z > z) inside the support, or NULL
 #   scorable        the parameters in which its score is valid; `moving`, all that it depends on
 #   discrete        whether only the score is valid
-#   tail_index      the order at which its moments end, or NULL
+#   support         the two ends of its range
+#   moments         where its moments end: see finite_moments(). Those of a Levy density's jumps
+#                   are found numerically.
+#   tail_index      the order at which its absolute moments end, or NULL if they never do
 #   mean_of(g, why) the mean of a node in mark_leaf(). An infinite one is an error that cites `why`.
 
 mark_leaf <- function() leaf("input", 1L, "mark")
 
-# Curves are tabulated at these log-odds.
-odds_knots <- seq(-37, 60, by = 1 / 8)
-
-odds_curve <- function(handle, field, s) {
-  external_curve(handle, field, node(log((1 - s) / s)), odds_knots)
-}
-
-tabulate_law <- function(name, values) {
-  list(quantile = law_table[[name]]$tabulate(odds_knots, values$named))
-}
-
-tabulate_atoms <- function(name, values) {
-  atoms <- law_table[[name]]$atoms(as.list(values$named))
-  list(first = atoms$values[[1]], tails = rev(cumsum(rev(atoms$probabilities)))[-1])
-}
-
 # Only values at or above `truncation` are drawn, if it is not NULL.
 law_mark <- function(law, parameters, truncation = NULL) {
-  entry <- law_table[[law$name]]
+  entry <- recorded_law(law$name, truncation)
   p <- law_arguments(law, parameters)
-  discrete <- !is.null(entry$atoms)
-  log_kept <- 0
-  if (!is.null(truncation)) {
-    edge <- if (discrete) ceiling(truncation) - 1 else truncation
-    log_kept <- if_less(
-      node_sub(entry$support(p)[[1]], 0.5 * discrete),
-      edge,
-      entry$log_tail(edge, p),
-      0
-    )
-  }
-  quantile <- function(s) {
-    s <- node(s * exp(log_kept))
-    if (discrete) {
-      atoms <- external("tabulate_atoms", law$name, p, is_constant = TRUE)
-      node_add(external_number(atoms, "first"), external_count(atoms, "tails", s))
-    } else if (is.null(entry$tabulate)) {
-      entry$quantile(s, p)
-    } else {
-      entry$quantile(s, p, function(s, inputs) {
-        names(inputs) <- paste0("p", seq_along(inputs))
-        odds_curve(external("tabulate_law", law$name, inputs), "quantile", s)
-      })
-    }
-  }
   moving <- leaf_names(p, "parameter")
+  moments <- entry$moments(p)
   mark <- list(
-    quantile = quantile,
-    log_density = function(z) node_sub(entry$log_density(z, p), log_kept),
+    quantile = function(s) entry$quantile(s, p),
+    log_density = function(z) entry$log_density(z, p),
+    log_tail = function(z) entry$log_tail(z, p),
     moving = moving,
     scorable = setdiff(moving, leaf_names(p[entry$edges], "parameter")),
-    discrete = discrete,
-    tail_index = if (!is.null(entry$tail_index)) entry$tail_index(p),
-    reach = if (is.null(entry$tabulate)) 600 else 50,
-    atoms = if (discrete) list(law = law$name, args = p, from = truncation %||% 0)
+    discrete = entry$discrete,
+    support = entry$support(p),
+    moments = moments,
+    tail_index = tail_index_of(moments),
+    reach = entry$reach,
+    atoms = if (entry$discrete) list(law = law$name, args = p, from = truncation %||% 0)
   )
   mark$mean_of <- function(g, why) {
     form <- affine_in(g, mark_leaf())
@@ -77,8 +44,7 @@ law_mark <- function(law, parameters, truncation = NULL) {
 
 # The value that a gamma variable exceeds with probability s.
 gamma_quantile <- function(s, shape, rate) {
-  law <- list(name = "gamma", args = list(shape = quote(shape), rate = quote(rate)))
-  law_mark(law, list(shape = shape, rate = rate))$quantile(s)
+  law_table$gamma$quantile(s, list(shape = shape, rate = rate))
 }
 
 # What law_nodes() needs in order to give g's values and their probabilities, and the `inputs` for

@@ -122,6 +122,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_gauss_rule
+Rcpp::List cpp_gauss_rule(const std::vector<double>& breaks);
+RcppExport SEXP _mcerror_cpp_gauss_rule(SEXP breaksSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type breaks(breaksSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_gauss_rule(breaks));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_delta_covariance
 Rcpp::NumericMatrix cpp_delta_covariance(const Rcpp::NumericMatrix& gradient, const Rcpp::NumericMatrix& covariance);
 RcppExport SEXP _mcerror_cpp_delta_covariance(SEXP gradientSEXP, SEXP covarianceSEXP) {
@@ -191,6 +201,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_poisson_mixture", (DL_FUNC) &_mcerror_cpp_poisson_mixture, 1},
     {"_mcerror_cpp_spread", (DL_FUNC) &_mcerror_cpp_spread, 3},
     {"_mcerror_cpp_gather", (DL_FUNC) &_mcerror_cpp_gather, 2},
+    {"_mcerror_cpp_gauss_rule", (DL_FUNC) &_mcerror_cpp_gauss_rule, 1},
     {"_mcerror_cpp_delta_covariance", (DL_FUNC) &_mcerror_cpp_delta_covariance, 2},
     {"_mcerror_cpp_invert_information", (DL_FUNC) &_mcerror_cpp_invert_information, 1},
     {"_mcerror_cpp_score_variance", (DL_FUNC) &_mcerror_cpp_score_variance, 3},

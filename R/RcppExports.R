@@ -21,6 +21,130 @@ cpp_average_paths <- function(bytecode, parameters, task, settings) {
     .Call(`_mcerror_cpp_average_paths`, bytecode, parameters, task, settings)
 }
 
+cpp_close_graphs <- function(depth) {
+    invisible(.Call(`_mcerror_cpp_close_graphs`, depth))
+}
+
+cpp_open_graph <- function() {
+    invisible(.Call(`_mcerror_cpp_open_graph`))
+}
+
+cpp_max_nodes <- function() {
+    .Call(`_mcerror_cpp_max_nodes`)
+}
+
+cpp_node_part <- function(x, name) {
+    .Call(`_mcerror_cpp_node_part`, x, name)
+}
+
+cpp_keys <- function(values) {
+    .Call(`_mcerror_cpp_keys`, values)
+}
+
+cpp_node_of <- function(key) {
+    .Call(`_mcerror_cpp_node_of`, key)
+}
+
+cpp_leaf <- function(kind, label, field) {
+    .Call(`_mcerror_cpp_leaf`, kind, label, field)
+}
+
+cpp_leaves <- function(kind, labels, field) {
+    .Call(`_mcerror_cpp_leaves`, kind, labels, field)
+}
+
+cpp_apply <- function(op, args) {
+    .Call(`_mcerror_cpp_apply`, op, args)
+}
+
+cpp_intern <- function(op, args, sign) {
+    .Call(`_mcerror_cpp_intern`, op, args, sign)
+}
+
+cpp_mark_binary <- function(x) {
+    .Call(`_mcerror_cpp_mark_binary`, x)
+}
+
+cpp_custom_derivative <- function(value, shadow, parameters) {
+    .Call(`_mcerror_cpp_custom_derivative`, value, shadow, parameters)
+}
+
+cpp_split_factor <- function(x, level) {
+    .Call(`_mcerror_cpp_split_factor`, x, level)
+}
+
+cpp_find_nodes <- function(roots, ops, levels, field, labels) {
+    .Call(`_mcerror_cpp_find_nodes`, roots, ops, levels, field, labels)
+}
+
+cpp_ops <- function(values) {
+    .Call(`_mcerror_cpp_ops`, values)
+}
+
+cpp_depends_on <- function(roots, on) {
+    .Call(`_mcerror_cpp_depends_on`, roots, on)
+}
+
+cpp_rewrite <- function(roots, replacement, ops, frame) {
+    .Call(`_mcerror_cpp_rewrite`, roots, replacement, ops, frame)
+}
+
+cpp_replace_nodes <- function(roots, from, to) {
+    .Call(`_mcerror_cpp_replace_nodes`, roots, from, to)
+}
+
+cpp_without_custom_derivatives <- function(roots) {
+    .Call(`_mcerror_cpp_without_custom_derivatives`, roots)
+}
+
+cpp_divide_out <- function(x, divisor) {
+    .Call(`_mcerror_cpp_divide_out`, x, divisor)
+}
+
+cpp_sum_of_products <- function(a, b) {
+    .Call(`_mcerror_cpp_sum_of_products`, a, b)
+}
+
+cpp_jacobian <- function(roots, along, parameter, dense) {
+    .Call(`_mcerror_cpp_jacobian`, roots, along, parameter, dense)
+}
+
+cpp_tangents <- function(states, parameters) {
+    .Call(`_mcerror_cpp_tangents`, states, parameters)
+}
+
+cpp_derivative_process <- function(sections, parameters) {
+    .Call(`_mcerror_cpp_derivative_process`, sections, parameters)
+}
+
+cpp_moves <- function(values, sections, parameters) {
+    .Call(`_mcerror_cpp_moves`, values, sections, parameters)
+}
+
+cpp_switches <- function(roots, x, landmarks) {
+    .Call(`_mcerror_cpp_switches`, roots, x, landmarks)
+}
+
+cpp_ranges <- function(values, nodes, lower, upper) {
+    .Call(`_mcerror_cpp_ranges`, values, nodes, lower, upper)
+}
+
+cpp_growth <- function(x, leaves, towards, nodes, lower, upper) {
+    .Call(`_mcerror_cpp_growth`, x, leaves, towards, nodes, lower, upper)
+}
+
+cpp_compile_rows <- function(outputs) {
+    .Call(`_mcerror_cpp_compile_rows`, outputs)
+}
+
+cpp_compile_paths <- function(sections, outputs, inputs, clock) {
+    .Call(`_mcerror_cpp_compile_paths`, sections, outputs, inputs, clock)
+}
+
+cpp_lay_out_table <- function(table, results, kinds) {
+    .Call(`_mcerror_cpp_lay_out_table`, table, results, kinds)
+}
+
 cpp_find_breaks <- function(bytecode, parameters, guides, low, high, settings) {
     .Call(`_mcerror_cpp_find_breaks`, bytecode, parameters, guides, low, high, settings)
 }

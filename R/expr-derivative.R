@@ -1,93 +1,28 @@
-# Derivatives on the graph, and the derivative process of a path.
+# Derivatives on the graph, and the derivative process of a path. See src/expr/derivative.h.
 
 # For each of `roots`, a list of its derivatives in the leaves `along`, named by the leaves' keys.
 # Derivatives that are always zero are left out. Custom derivatives are read as for `parameter`.
-jacobian <- function(roots, along, parameter = NULL) {
-  force(along)
-  nodes <- reachable(roots)
-  found <- per_node()
-  for (x in along) {
-    found[[x$id]] <- stats::setNames(list(1), x$key)
-  }
-  known <- function(x) if (is.environment(x)) found[[x$id]]
-  for (x in nodes) {
-    inner <- lapply(x$args, known)
-    if (x$op == "custom_derivative") {
-      found[x$id] <- inner[1 + (isTRUE(x$label) || any(x$label == parameter))]
-    } else if (any(lengths(inner) > 0)) {
-      found[x$id] <- list(chain_rule(x, inner))
-    }
-  }
-  lapply(roots, known)
-}
+jacobian <- function(roots, along, parameter = NULL) cpp_jacobian(roots, along, parameter, FALSE)
 
-chain_rule <- function(x, inner) {
-  rule <- operations[[x$op]]
-  partials <- if (is.null(rule$picks)) do.call(rule$partials, c(x$args, list(x)))
-  derivatives <- list()
-  for (key in unique(unlist(lapply(inner, names)))) {
-    d <- lapply(inner, function(of_argument) of_argument[[key]] %||% 0)
-    total <- if (is.null(partials)) rule$picks(x$args, d) else sum_of_products(partials, d)
-    if (!is_number(total, 0)) derivatives[[key]] <- total
-  }
-  derivatives
-}
+# For each of `roots`, a list like `along` with its derivative in each of those leaves.
+gradients_of <- function(roots, along) cpp_jacobian(roots, along, NULL, TRUE)
 
-sum_of_products <- function(a, b) {
-  total <- 0
-  for (k in seq_along(a)) {
-    if (!is_number(b[[k]], 0)) total <- node_add(total, node_mul(a[[k]], b[[k]]))
-  }
-  total
-}
-
-# The derivatives of `x` in each leaf of the list `along`.
-gradient_of <- function(x, along) {
-  derivatives <- jacobian(list(x), along)[[1]]
-  lapply(along, function(one) derivatives[[one$key]] %||% 0)
-}
+gradient_of <- function(x, along) gradients_of(list(x), along)[[1]]
 
 derivative_of <- function(x, along) gradient_of(x, list(along))[[1]]
 
-# The state that holds the derivative of `state` in `parameter`. Both are leaves.
-tangent_of <- function(state, parameter) leaf("state", c(state$id, parameter$id), "tangent")
+# The states that hold the derivatives of the list `states` in the first of the list `parameters`,
+# then in the second, and so on. All are leaves.
+tangents_of <- function(states, parameters) cpp_tangents(states, parameters)
+
+tangent_of <- function(state, parameter) tangents_of(list(state), list(parameter))[[1]]
 
 # `sections` are as for compile_paths(). Adds to each the new values of its states' derivatives in
-# the list of leaves `parameters`, by the chain rule: Y <- (df/dX) Y + df/dtheta (Shimizu 2020).
-# The matrix df/dX is shared by all parameters.
+# the list of leaves `parameters`.
 derivative_process <- function(sections, parameters) {
-  states <- lapply(stats::setNames(nm = unique(unlist(lapply(sections, names)))), node_of)
-  gates <- lapply(find_nodes(unlist(sections), "custom_derivative"), `[[`, "label")
-  name_of <- function(p) if (p$field == "named") p$label else ""
-  pattern <- vapply(parameters, function(p) toString(vapply(gates, `%in%`, NA, x = name_of(p))), "")
-  extended <- sections
-  for (group in split(parameters, pattern)) {
-    partials <- lapply(sections, jacobian, c(states, group), name_of(group[[1]]))
-    for (parameter in group) {
-      extended <- Map(c, extended, tangent_sections(partials, states, parameter))
-    }
-  }
-  extended
+  Map(c, sections, cpp_derivative_process(sections, parameters))
 }
 
-tangent_sections <- function(partials, states, parameter) {
-  updates <- unlist(unname(partials), recursive = FALSE)
-  moving <- character()
-  repeat {
-    keys <- c(parameter$key, moving)
-    reached <- unique(names(updates)[vapply(updates, function(d) any(names(d) %in% keys), NA)])
-    if (length(reached) == length(moving)) {
-      break
-    }
-    moving <- reached
-  }
-  tangents <- stats::setNames(c(1, lapply(states[moving], tangent_of, parameter)), keys)
-  lapply(partials, function(section) {
-    section <- section[names(section) %in% moving]
-    values <- lapply(section, function(d) {
-      used <- intersect(names(d), keys)
-      sum_of_products(d[used], tangents[used])
-    })
-    stats::setNames(values, keys_of(tangents[names(section)]))
-  })
-}
+# A logical matrix with a row for each of `values` and a column for each of the leaves `parameters`:
+# whether the value has a derivative in the parameter at some time on a path of these `sections`.
+moves <- function(values, sections, parameters) cpp_moves(values, sections, parameters)

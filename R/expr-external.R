@@ -5,7 +5,8 @@
 # results. The values are those of the nodes `inputs` and `constants`, which depend on parameters
 # alone. An input is in the field "named" under its name or, if it has none, is a leaf and keeps its
 # place. Each constant is a field of its own. Derivatives are central differences with the relative
-# `step`, in the inputs, unless the result `is_constant`.
+# `step`, in the inputs, unless the result `is_constant`. A result may give its own instead, in the
+# attribute "gradient": a matrix with a column for each input.
 external <- function(compute, spec, inputs, constants = list(), is_constant = FALSE, step = 1e-4) {
   id <- rlang::hash(list(compute, spec))
   nodes <- unname(c(inputs, constants))
@@ -54,6 +55,9 @@ external_leaf <- function(handle, kind, result, input = 0) {
 
 # The externals that the outputs with these `labels` come from, each with those `wanted` of it.
 externals_behind <- function(labels) {
+  if (length(labels) == 0) {
+    return(list())
+  }
   outputs <- the$graph$external_outputs[labels]
   owners <- vapply(outputs, `[[`, "", "owner")
   lapply(unique(owners), function(owner) {
@@ -95,41 +99,30 @@ as_fields <- function(values) if (is.list(values)) values else list(named = valu
 # The `program` with its table filled in, and the `values` of all its parameters in order.
 bind_externals <- function(program, values) {
   values <- as_fields(values)
-  table <- list(program$table)
   for (x in program$externals) {
-    if (all(names(x$wanted) %in% names(values$external))) {
+    if (all(names(x$wanted) %in% names(values[["external"]]))) {
       next
     }
-    inputs <- map_rows(x$inputs, values)[1, ]
-    for (label in names(x$wanted)) {
-      output <- x$wanted[[label]]
-      result <- external_result(x, inputs, output$result, output$input)
-      values$external[label] <- switch(
-        output$kind,
-        number = result,
-        length = length(result),
-        sum(lengths(table)) / 4
-      )
-      table <- c(
-        table,
-        switch(
-          output$kind,
-          curve = list(cubic_pieces(result)),
-          list = list(c(result, numeric(-length(result) %% 4)))
-        )
-      )
-    }
+    results <- external_results(x, map_rows(x$inputs, values)[1, ])
+    laid <- cpp_lay_out_table(program$table, results, vapply(x$wanted, `[[`, "", "kind"))
+    program$table <- laid$table
+    values[["external"]][names(x$wanted)] <- laid$values
   }
-  program$table <- unlist(table)
-  fields <- program$fields$parameter
-  own <- Map(`[`, values[names(fields)], fields)
-  list(
-    program = program,
-    values = as.double(c(values$named[program$parameters], unlist(own, use.names = FALSE)))
-  )
+  own <- in_fields(values, program$fields$parameter)
+  list(program = program, values = as.double(c(values[["named"]][program$parameters], own)))
 }
 
-external_result <- function(x, inputs, result, input) {
+# The elements of `values` with the `labels`, in order. Both are lists by field.
+in_fields <- function(values, labels) {
+  found <- NULL
+  for (field in names(labels)) {
+    found <- c(found, values[[field]][labels[[field]]])
+  }
+  found
+}
+
+# What is wanted of the external `x`, at these values of its inputs and constants.
+external_results <- function(x, inputs) {
   compute <- function(inputs) {
     values <- list()
     for (k in seq_along(inputs)) {
@@ -137,16 +130,27 @@ external_result <- function(x, inputs, result, input) {
     }
     do.call(x$compute, list(x$spec, values))
   }
-  at <- function(inputs) cached("externals", list(x$id, inputs), compute(inputs))[[result]]
-  if (input == 0) {
-    return(at(inputs))
-  }
-  cached("externals", list(x$id, inputs, result, input), derivative_in(at, inputs, input, x$step))
+  at <- function(inputs) cached("externals", list(x$id, inputs), compute(inputs))
+  centre <- at(inputs)
+  lapply(x$wanted, function(output) {
+    value <- centre[[output$result]]
+    if (output$input == 0) {
+      value
+    } else if (!is.null(attr(value, "gradient"))) {
+      attr(value, "gradient")[, output$input]
+    } else {
+      cached(
+        "externals",
+        list(x$id, inputs, output$result, output$input),
+        derivative_in(function(moved) at(moved)[[output$result]], inputs, output$input, x$step)
+      )
+    }
+  })
 }
 
-# The derivative of `at(inputs)` in one input. A share of an input that is all but zero would be
-# lost in rounding, so the shift grows until it is felt, unless that finds an edge or a sudden
-# change. A field that is a sum with cancellation gives the `size` of its parts as an attribute.
+# The derivative of `at(inputs)` in one input, by a central difference. The relative `step` is
+# widened until the result moves in its eighth digit, which leaves the difference the other eight.
+# A result that is a sum with cancellation gives the `size` of its parts as an attribute.
 derivative_in <- function(at, inputs, input, step) {
   difference <- function(shift) {
     moved <- shift * (seq_along(inputs) == input)
@@ -154,30 +158,17 @@ derivative_in <- function(at, inputs, input, step) {
     change <- as.vector(at(inputs + moved) - low)
     # A table's far ends are noisy, and count for less.
     felt <- max(stats::median(abs(change)), mean(abs(change)) / 100)
-    list(slope = change / (2 * shift), felt = felt / max(mean(abs(low)), attr(low, "size"), 1e-300))
+    size <- max(mean(abs(low)), attr(low, "size"), 1e-300)
+    list(derivative = change / (2 * shift), effect = felt / size)
   }
-  shift <- if (inputs[[input]] == 0) 1e-21 else step * inputs[[input]]
-  found <- difference(shift)
-  for (round in 1:11) {
-    if (!isTRUE(found$felt < 1e-8)) {
-      break
+  first <- if (inputs[[input]] == 0) 1e-21 else step * abs(inputs[[input]])
+  found <- difference(first)
+  if (isTRUE(found$effect < 1e-8)) {
+    # A wider step may leave the parameters' domain.
+    effect <- function(shift) {
+      tryCatch(suppressWarnings(difference(shift)$effect), error = function(e) NA)
     }
-    wider <- tryCatch(suppressWarnings(difference(shift <- 1e3 * shift)), error = function(e) NULL)
-    if (!isTRUE(wider$felt < 3e3 * max(found$felt, 1e-11))) {
-      break
-    }
-    found <- wider
+    found <- suppressWarnings(difference(difference_step(effect, first, least = 1e-8, most = Inf)))
   }
-  found$slope
-}
-
-# The coefficients of the interpolating spline, four to a piece.
-cubic_pieces <- function(y) {
-  n <- length(y)
-  if (!all(is.finite(y))) {
-    return(rep(NaN, 4 * n))
-  }
-  slope <- stats::splinefun(seq_len(n), y)(seq_len(n), deriv = 1)
-  rise <- diff(y)
-  c(rbind(y[-n], slope[-n], 3 * rise - 2 * slope[-n] - slope[-1], slope[-n] + slope[-1] - 2 * rise))
+  found$derivative
 }

@@ -4,9 +4,7 @@
 
 # The program's columns, in order.
 bind_columns <- function(program, table) {
-  fields <- program$fields$column
-  own <- Map(`[`, table[names(fields)], fields)
-  c(table[program$columns], unlist(unname(own), recursive = FALSE))
+  c(table[program$columns], in_fields(table, program$fields$column))
 }
 
 table_length <- function(table) {
@@ -25,8 +23,7 @@ map_rows <- function(program, values, table = list(), settings = engine_settings
 sum_rows <- function(program, values, table, settings = engine_settings()) {
   values <- as_fields(values)
   named <- as.matrix(values$named)[program$parameters, , drop = FALSE]
-  fields <- program$fields$parameter
-  own <- as.double(unlist(Map(`[`, values[names(fields)], fields)))
+  own <- as.double(in_fields(values, program$fields$parameter))
   values <- rbind(named, matrix(own, length(own), ncol(named)))
   cpp_sum_rows(program, values, bind_columns(program, table), table_length(table), settings)
 }

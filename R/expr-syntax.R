@@ -29,14 +29,14 @@ max_formula_depth <- 200L
 
 unary <- function(op) {
   force(op)
-  function(x) apply_op(op, list(x))
+  function(x) cpp_apply(op, list(x))
 }
 
-truth <- function(x) if (is_binary(x)) x else negation(apply_op("equal", list(x, 0)))
+truth <- function(x) if (is_binary(x)) x else negation(cpp_apply("equal", list(x, 0)))
 
-negation <- function(x) binary(node_sub(1, truth(x)))
+negation <- function(x) cpp_mark_binary(node_sub(1, truth(x)))
 
-less <- function(a, b) apply_op("less", list(a, b))
+less <- function(a, b) cpp_apply("less", list(a, b))
 
 as_switch <- function(x, name = deparse1(substitute(x))) {
   if (is_node(x)) {
@@ -52,7 +52,7 @@ distribution_function <- function(op, q, centre, scale, lower.tail, log.p) {
     standard <- node_sub(standard)
   }
   if (!as_switch(log.p)) {
-    return(apply_op(op, list(standard)))
+    return(cpp_apply(op, list(standard)))
   }
   if (op == "pnorm") log_pnorm(standard) else node_sub(log1p_exp(node_sub(standard)))
 }
@@ -61,25 +61,25 @@ formula_functions <- c(
   sapply(c("abs", "sqrt", "exp", "log1p", "expm1", "sin", "cos", "tanh", "gamma", "lgamma"), unary),
   list(
     `(` = function(x) x,
-    `+` = function(a, b = 0) node_add(a, b),
+    `+` = function(a, b = 0) cpp_apply("add", list(a, b)),
     `-` = function(a, b = NULL) if (is.null(b)) node_sub(a) else node_sub(a, b),
-    `*` = function(a, b) node_mul(a, b),
-    `/` = function(a, b) apply_op("div", list(a, b)),
-    `^` = function(a, b) apply_op("pow", list(a, b)),
+    `*` = function(a, b) cpp_apply("mul", list(a, b)),
+    `/` = function(a, b) cpp_apply("div", list(a, b)),
+    `^` = function(a, b) cpp_apply("pow", list(a, b)),
     `<` = less,
     `>` = function(a, b) less(b, a),
     `<=` = function(a, b) negation(less(b, a)),
     `>=` = function(a, b) negation(less(a, b)),
-    `==` = function(a, b) apply_op("equal", list(a, b)),
-    `!=` = function(a, b) negation(apply_op("equal", list(a, b))),
+    `==` = function(a, b) cpp_apply("equal", list(a, b)),
+    `!=` = function(a, b) negation(cpp_apply("equal", list(a, b))),
     `!` = negation,
     `&` = function(a, b) node_mul(truth(a), truth(b)),
     `|` = function(a, b) negation(node_mul(negation(a), negation(b))),
-    ifelse = function(test, yes, no) apply_op("select", list(test, yes, no)),
-    pmax = function(x, ...) Reduce(function(a, b) apply_op("max", list(a, b)), list(x, ...)),
-    pmin = function(x, ...) Reduce(function(a, b) apply_op("min", list(a, b)), list(x, ...)),
+    ifelse = function(test, yes, no) cpp_apply("select", list(test, yes, no)),
+    pmax = function(x, ...) Reduce(function(a, b) cpp_apply("max", list(a, b)), list(x, ...)),
+    pmin = function(x, ...) Reduce(function(a, b) cpp_apply("min", list(a, b)), list(x, ...)),
     log = function(x, base = NULL) {
-      if (is.null(base)) apply_op("log", list(x)) else node(log(x) / log(base))
+      if (is.null(base)) cpp_apply("log", list(x)) else node(log(x) / log(base))
     },
     pnorm = function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
       distribution_function("pnorm", q, mean, sd, lower.tail, log.p)

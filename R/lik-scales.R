@@ -102,7 +102,7 @@ sampled <- function(x, samples) {
     samples[[key_of(x)]]
   } else {
     args <- lapply(x$args, sampled, samples)
-    as.double(suppressWarnings(.mapply(operations[[x$op]]$value, args, NULL)))
+    apply_op(x$op, args)
   }
 }
 

@@ -8,38 +8,9 @@
 
 # A function that gives the parameters in which any of a list of nodes has a derivative.
 moved_by <- function(sections, parameters) {
-  updates <- unlist(unname(sections), recursive = FALSE)
-  updates <- updates[vapply(updates, is_node, NA)]
-  targets <- ids_of(lapply(names(updates), leaf, kind = "state"))
-  own <- ids_of(leaves("parameter", parameters))
-  nodes <- Filter(
-    function(x) !x$op %in% c("less", "equal") && length(x$args) > 0,
-    reachable(updates)
-  )
-  moved <- matrix(FALSE, length(the$graph$nodes), length(parameters))
-  moved[cbind(own, seq_along(own))] <- TRUE
-  through <- function(args) colSums(moved[ids_of(args), , drop = FALSE]) > 0
-  repeat {
-    before <- sum(moved)
-    for (x in nodes) {
-      moved[x$id, ] <- switch(
-        x$op,
-        custom_derivative = ifelse(
-          isTRUE(x$label) | parameters %in% x$label,
-          through(x$args[2]),
-          through(x$args[1])
-        ),
-        select = through(x$args[2:3]),
-        if_less = through(x$args[3:4]),
-        through(x$args)
-      )
-    }
-    for (k in seq_along(updates)) {
-      moved[targets[[k]], ] <- moved[targets[[k]], ] | through(updates[k])
-    }
-    if (sum(moved) == before) break
-  }
-  function(values) parameters[through(values)]
+  sections <- by_key(sections)
+  along <- leaves("parameter", parameters)
+  function(values) parameters[colSums(moves(values, sections, along)) > 0]
 }
 
 # The parameters that move a comparison `inside` the path, and those that move each of the

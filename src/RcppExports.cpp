@@ -74,6 +74,357 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_close_graphs
+void cpp_close_graphs(int depth);
+RcppExport SEXP _mcerror_cpp_close_graphs(SEXP depthSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< int >::type depth(depthSEXP);
+    cpp_close_graphs(depth);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_open_graph
+void cpp_open_graph();
+RcppExport SEXP _mcerror_cpp_open_graph() {
+BEGIN_RCPP
+    cpp_open_graph();
+    return R_NilValue;
+END_RCPP
+}
+// cpp_max_nodes
+int cpp_max_nodes();
+RcppExport SEXP _mcerror_cpp_max_nodes() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_max_nodes());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_node_part
+SEXP cpp_node_part(SEXP x, SEXP name);
+RcppExport SEXP _mcerror_cpp_node_part(SEXP xSEXP, SEXP nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type name(nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_node_part(x, name));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_keys
+SEXP cpp_keys(SEXP values);
+RcppExport SEXP _mcerror_cpp_keys(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_keys(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_node_of
+SEXP cpp_node_of(SEXP key);
+RcppExport SEXP _mcerror_cpp_node_of(SEXP keySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type key(keySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_node_of(key));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_leaf
+SEXP cpp_leaf(SEXP kind, SEXP label, SEXP field);
+RcppExport SEXP _mcerror_cpp_leaf(SEXP kindSEXP, SEXP labelSEXP, SEXP fieldSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type kind(kindSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type label(labelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type field(fieldSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_leaf(kind, label, field));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_leaves
+SEXP cpp_leaves(SEXP kind, SEXP labels, SEXP field);
+RcppExport SEXP _mcerror_cpp_leaves(SEXP kindSEXP, SEXP labelsSEXP, SEXP fieldSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type kind(kindSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type labels(labelsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type field(fieldSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_leaves(kind, labels, field));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_apply
+SEXP cpp_apply(SEXP op, SEXP args);
+RcppExport SEXP _mcerror_cpp_apply(SEXP opSEXP, SEXP argsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type op(opSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type args(argsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_apply(op, args));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_intern
+SEXP cpp_intern(SEXP op, SEXP args, int sign);
+RcppExport SEXP _mcerror_cpp_intern(SEXP opSEXP, SEXP argsSEXP, SEXP signSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type op(opSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type args(argsSEXP);
+    Rcpp::traits::input_parameter< int >::type sign(signSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_intern(op, args, sign));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_mark_binary
+SEXP cpp_mark_binary(SEXP x);
+RcppExport SEXP _mcerror_cpp_mark_binary(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_mark_binary(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_custom_derivative
+SEXP cpp_custom_derivative(SEXP value, SEXP shadow, SEXP parameters);
+RcppExport SEXP _mcerror_cpp_custom_derivative(SEXP valueSEXP, SEXP shadowSEXP, SEXP parametersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shadow(shadowSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameters(parametersSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_custom_derivative(value, shadow, parameters));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_split_factor
+SEXP cpp_split_factor(SEXP x, int level);
+RcppExport SEXP _mcerror_cpp_split_factor(SEXP xSEXP, SEXP levelSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type level(levelSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_split_factor(x, level));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_find_nodes
+SEXP cpp_find_nodes(SEXP roots, SEXP ops, SEXP levels, SEXP field, bool labels);
+RcppExport SEXP _mcerror_cpp_find_nodes(SEXP rootsSEXP, SEXP opsSEXP, SEXP levelsSEXP, SEXP fieldSEXP, SEXP labelsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type roots(rootsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type ops(opsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type levels(levelsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type field(fieldSEXP);
+    Rcpp::traits::input_parameter< bool >::type labels(labelsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_find_nodes(roots, ops, levels, field, labels));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ops
+SEXP cpp_ops(SEXP values);
+RcppExport SEXP _mcerror_cpp_ops(SEXP valuesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ops(values));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_depends_on
+SEXP cpp_depends_on(SEXP roots, SEXP on);
+RcppExport SEXP _mcerror_cpp_depends_on(SEXP rootsSEXP, SEXP onSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type roots(rootsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type on(onSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_depends_on(roots, on));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_rewrite
+SEXP cpp_rewrite(SEXP roots, SEXP replacement, SEXP ops, SEXP frame);
+RcppExport SEXP _mcerror_cpp_rewrite(SEXP rootsSEXP, SEXP replacementSEXP, SEXP opsSEXP, SEXP frameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type roots(rootsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type replacement(replacementSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type ops(opsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type frame(frameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_rewrite(roots, replacement, ops, frame));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_replace_nodes
+SEXP cpp_replace_nodes(SEXP roots, SEXP from, SEXP to);
+RcppExport SEXP _mcerror_cpp_replace_nodes(SEXP rootsSEXP, SEXP fromSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type roots(rootsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_replace_nodes(roots, from, to));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_without_custom_derivatives
+SEXP cpp_without_custom_derivatives(SEXP roots);
+RcppExport SEXP _mcerror_cpp_without_custom_derivatives(SEXP rootsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type roots(rootsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_without_custom_derivatives(roots));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_divide_out
+SEXP cpp_divide_out(SEXP x, SEXP divisor);
+RcppExport SEXP _mcerror_cpp_divide_out(SEXP xSEXP, SEXP divisorSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type divisor(divisorSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_divide_out(x, divisor));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sum_of_products
+SEXP cpp_sum_of_products(SEXP a, SEXP b);
+RcppExport SEXP _mcerror_cpp_sum_of_products(SEXP aSEXP, SEXP bSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sum_of_products(a, b));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_jacobian
+SEXP cpp_jacobian(SEXP roots, SEXP along, SEXP parameter, bool dense);
+RcppExport SEXP _mcerror_cpp_jacobian(SEXP rootsSEXP, SEXP alongSEXP, SEXP parameterSEXP, SEXP denseSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type roots(rootsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type along(alongSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameter(parameterSEXP);
+    Rcpp::traits::input_parameter< bool >::type dense(denseSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_jacobian(roots, along, parameter, dense));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_tangents
+SEXP cpp_tangents(SEXP states, SEXP parameters);
+RcppExport SEXP _mcerror_cpp_tangents(SEXP statesSEXP, SEXP parametersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type states(statesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameters(parametersSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_tangents(states, parameters));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_derivative_process
+SEXP cpp_derivative_process(SEXP sections, SEXP parameters);
+RcppExport SEXP _mcerror_cpp_derivative_process(SEXP sectionsSEXP, SEXP parametersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type sections(sectionsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameters(parametersSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_derivative_process(sections, parameters));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_moves
+SEXP cpp_moves(SEXP values, SEXP sections, SEXP parameters);
+RcppExport SEXP _mcerror_cpp_moves(SEXP valuesSEXP, SEXP sectionsSEXP, SEXP parametersSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type sections(sectionsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type parameters(parametersSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_moves(values, sections, parameters));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_switches
+SEXP cpp_switches(SEXP roots, SEXP x, bool landmarks);
+RcppExport SEXP _mcerror_cpp_switches(SEXP rootsSEXP, SEXP xSEXP, SEXP landmarksSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type roots(rootsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type landmarks(landmarksSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_switches(roots, x, landmarks));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ranges
+SEXP cpp_ranges(SEXP values, SEXP nodes, SEXP lower, SEXP upper);
+RcppExport SEXP _mcerror_cpp_ranges(SEXP valuesSEXP, SEXP nodesSEXP, SEXP lowerSEXP, SEXP upperSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type nodes(nodesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type lower(lowerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type upper(upperSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ranges(values, nodes, lower, upper));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_growth
+SEXP cpp_growth(SEXP x, SEXP leaves, SEXP towards, SEXP nodes, SEXP lower, SEXP upper);
+RcppExport SEXP _mcerror_cpp_growth(SEXP xSEXP, SEXP leavesSEXP, SEXP towardsSEXP, SEXP nodesSEXP, SEXP lowerSEXP, SEXP upperSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type leaves(leavesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type towards(towardsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type nodes(nodesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type lower(lowerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type upper(upperSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_growth(x, leaves, towards, nodes, lower, upper));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_compile_rows
+SEXP cpp_compile_rows(SEXP outputs);
+RcppExport SEXP _mcerror_cpp_compile_rows(SEXP outputsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type outputs(outputsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_compile_rows(outputs));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_compile_paths
+SEXP cpp_compile_paths(SEXP sections, SEXP outputs, SEXP inputs, SEXP clock);
+RcppExport SEXP _mcerror_cpp_compile_paths(SEXP sectionsSEXP, SEXP outputsSEXP, SEXP inputsSEXP, SEXP clockSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type sections(sectionsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type outputs(outputsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type inputs(inputsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type clock(clockSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_compile_paths(sections, outputs, inputs, clock));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_lay_out_table
+SEXP cpp_lay_out_table(std::vector<double> table, SEXP results, SEXP kinds);
+RcppExport SEXP _mcerror_cpp_lay_out_table(SEXP tableSEXP, SEXP resultsSEXP, SEXP kindsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< std::vector<double> >::type table(tableSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type results(resultsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type kinds(kindsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_lay_out_table(table, results, kinds));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_find_breaks
 std::vector<double> cpp_find_breaks(const Rcpp::List& bytecode, const Rcpp::NumericVector& parameters, int guides, double low, double high, const Rcpp::List& settings);
 RcppExport SEXP _mcerror_cpp_find_breaks(SEXP bytecodeSEXP, SEXP parametersSEXP, SEXP guidesSEXP, SEXP lowSEXP, SEXP highSEXP, SEXP settingsSEXP) {
@@ -197,6 +548,37 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_sum_rows", (DL_FUNC) &_mcerror_cpp_sum_rows, 5},
     {"_mcerror_cpp_keep_paths", (DL_FUNC) &_mcerror_cpp_keep_paths, 4},
     {"_mcerror_cpp_average_paths", (DL_FUNC) &_mcerror_cpp_average_paths, 4},
+    {"_mcerror_cpp_close_graphs", (DL_FUNC) &_mcerror_cpp_close_graphs, 1},
+    {"_mcerror_cpp_open_graph", (DL_FUNC) &_mcerror_cpp_open_graph, 0},
+    {"_mcerror_cpp_max_nodes", (DL_FUNC) &_mcerror_cpp_max_nodes, 0},
+    {"_mcerror_cpp_node_part", (DL_FUNC) &_mcerror_cpp_node_part, 2},
+    {"_mcerror_cpp_keys", (DL_FUNC) &_mcerror_cpp_keys, 1},
+    {"_mcerror_cpp_node_of", (DL_FUNC) &_mcerror_cpp_node_of, 1},
+    {"_mcerror_cpp_leaf", (DL_FUNC) &_mcerror_cpp_leaf, 3},
+    {"_mcerror_cpp_leaves", (DL_FUNC) &_mcerror_cpp_leaves, 3},
+    {"_mcerror_cpp_apply", (DL_FUNC) &_mcerror_cpp_apply, 2},
+    {"_mcerror_cpp_intern", (DL_FUNC) &_mcerror_cpp_intern, 3},
+    {"_mcerror_cpp_mark_binary", (DL_FUNC) &_mcerror_cpp_mark_binary, 1},
+    {"_mcerror_cpp_custom_derivative", (DL_FUNC) &_mcerror_cpp_custom_derivative, 3},
+    {"_mcerror_cpp_split_factor", (DL_FUNC) &_mcerror_cpp_split_factor, 2},
+    {"_mcerror_cpp_find_nodes", (DL_FUNC) &_mcerror_cpp_find_nodes, 5},
+    {"_mcerror_cpp_ops", (DL_FUNC) &_mcerror_cpp_ops, 1},
+    {"_mcerror_cpp_depends_on", (DL_FUNC) &_mcerror_cpp_depends_on, 2},
+    {"_mcerror_cpp_rewrite", (DL_FUNC) &_mcerror_cpp_rewrite, 4},
+    {"_mcerror_cpp_replace_nodes", (DL_FUNC) &_mcerror_cpp_replace_nodes, 3},
+    {"_mcerror_cpp_without_custom_derivatives", (DL_FUNC) &_mcerror_cpp_without_custom_derivatives, 1},
+    {"_mcerror_cpp_divide_out", (DL_FUNC) &_mcerror_cpp_divide_out, 2},
+    {"_mcerror_cpp_sum_of_products", (DL_FUNC) &_mcerror_cpp_sum_of_products, 2},
+    {"_mcerror_cpp_jacobian", (DL_FUNC) &_mcerror_cpp_jacobian, 4},
+    {"_mcerror_cpp_tangents", (DL_FUNC) &_mcerror_cpp_tangents, 2},
+    {"_mcerror_cpp_derivative_process", (DL_FUNC) &_mcerror_cpp_derivative_process, 2},
+    {"_mcerror_cpp_moves", (DL_FUNC) &_mcerror_cpp_moves, 3},
+    {"_mcerror_cpp_switches", (DL_FUNC) &_mcerror_cpp_switches, 3},
+    {"_mcerror_cpp_ranges", (DL_FUNC) &_mcerror_cpp_ranges, 4},
+    {"_mcerror_cpp_growth", (DL_FUNC) &_mcerror_cpp_growth, 6},
+    {"_mcerror_cpp_compile_rows", (DL_FUNC) &_mcerror_cpp_compile_rows, 1},
+    {"_mcerror_cpp_compile_paths", (DL_FUNC) &_mcerror_cpp_compile_paths, 4},
+    {"_mcerror_cpp_lay_out_table", (DL_FUNC) &_mcerror_cpp_lay_out_table, 3},
     {"_mcerror_cpp_find_breaks", (DL_FUNC) &_mcerror_cpp_find_breaks, 6},
     {"_mcerror_cpp_poisson_mixture", (DL_FUNC) &_mcerror_cpp_poisson_mixture, 1},
     {"_mcerror_cpp_spread", (DL_FUNC) &_mcerror_cpp_spread, 3},

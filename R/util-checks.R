@@ -11,7 +11,20 @@ abort_argument <- function(x, name, wanted) {
   abort_mcerror("{.arg {name}} must be {wanted}, not {describe_value(x)}.", "bad_argument")
 }
 
-# `above` and `below` are strict bounds, `from` and `to` inclusive ones.
+# `x`, or its doubles if it is an integer64, whose raw bits base R would take for tiny numbers.
+from_integer64 <- function(x) {
+  if (!inherits(x, "integer64")) {
+    return(x)
+  }
+  rlang::check_installed("bit64", "to read 64-bit integers.")
+  # bit64 warns beyond 2^53, where a double still holds 15 digits.
+  numbers <- suppressWarnings(bit64::as.double.integer64(x))
+  attributes(numbers) <- attributes(unclass(x))
+  if (inherits(x, "AsIs")) I(numbers) else numbers
+}
+
+# `above` and `below` are strict bounds, `from` and `to` inclusive ones. If the caller's variable
+# `name` is an integer64, it becomes a double there, so that no checked argument keeps its raw bits.
 check_numbers <- function(
   x,
   above = -Inf,
@@ -21,13 +34,20 @@ check_numbers <- function(
   whole = FALSE,
   single = FALSE,
   null = FALSE,
-  name = deparse1(substitute(x))
+  name = deparse1(substitute(x)),
+  caller = parent.frame()
 ) {
   if (missing(x)) {
     abort_mcerror("{.arg {name}} is missing, with no default.", "bad_argument")
   }
   if (null && is.null(x)) {
     return(invisible())
+  }
+  if (inherits(x, "integer64")) {
+    force(name)
+    is_held <- name %in% names(caller) && identical(caller[[name]], x)
+    x <- from_integer64(x)
+    if (is_held) caller[[name]] <- x
   }
   fits <- is.numeric(x) &&
     length(x) >= 1 &&
@@ -45,7 +65,7 @@ check_numbers <- function(
 }
 
 check_number <- function(x, ..., name = deparse1(substitute(x))) {
-  check_numbers(x, ..., single = TRUE, name = name)
+  check_numbers(x, ..., single = TRUE, name = name, caller = parent.frame())
 }
 
 check_choice <- function(x, choices, name = deparse1(substitute(x))) {
@@ -69,8 +89,9 @@ as_named_numbers <- function(x, known, finite = TRUE, name = deparse1(substitute
     return(stats::setNames(numeric(), character()))
   }
   if (is.list(x) && all(lengths(x) == 1)) {
-    x <- unlist(lapply(x, unname))
+    x <- unlist(lapply(x, function(value) unname(from_integer64(value))))
   }
+  x <- from_integer64(x)
   if (!is.numeric(x) || !rlang::is_named(x) || anyDuplicated(names(x))) {
     abort_argument(x, name, "a numeric vector with a different name for each value")
   }
@@ -88,9 +109,25 @@ as_named_numbers <- function(x, known, finite = TRUE, name = deparse1(substitute
   stats::setNames(as.double(x), names(x))
 }
 
+# The range beyond which a rate can only be a percent.
+decimal_rates <- c(-0.2, 1)
+
+# Returns `rate` as plain numbers. I() around it says that any size is meant.
 check_rate <- function(rate, name = deparse1(substitute(rate))) {
   check_numbers(rate, name = name)
-  warn_if_percent(rate, name)
+  numbers <- stats::setNames(as.double(from_integer64(rate)), names(rate))
+  value <- numbers[numbers < decimal_rates[[1]] | numbers > decimal_rates[[2]]][1]
+  if (!is.na(value) && !inherits(rate, "AsIs")) {
+    abort_mcerror(
+      c(
+        "{.arg {name}} is {value}, which is {100 * value}%. Is it in percent?",
+        i = "Rates are decimals, so write {.code {name} = {value / 100}}. If {100 * value}% is
+             meant, write {.code {name} = I({value})}."
+      ),
+      "percent"
+    )
+  }
+  invisible(numbers)
 }
 
 warn_if_percent <- function(rate, name) {

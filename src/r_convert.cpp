@@ -63,13 +63,20 @@ Table read_table(const Rcpp::List& columns, int rows) {
   return table;
 }
 
+void check_interrupt() {
+  Rcpp::unwindProtect([] {
+    R_CheckUserInterrupt();
+    return R_NilValue;
+  });
+}
+
 Context read_context(const Rcpp::List& list) {
   const int threads = Rcpp::as<int>(list["threads"]);
   require(threads >= 1, "no thread to run on");
   const Rcpp::RObject progress = list["progress"];
   return {find_kernels(Rcpp::as<std::string>(list["instruction_set"])), threads,
           [progress](double share) {
-            Rcpp::checkUserInterrupt();
+            check_interrupt();
             if (!progress.isNULL()) Rcpp::as<Rcpp::Function>(progress)(share);
           }};
 }

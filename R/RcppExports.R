@@ -21,6 +21,10 @@ cpp_average_paths <- function(bytecode, parameters, task, settings) {
     .Call(`_mcerror_cpp_average_paths`, bytecode, parameters, task, settings)
 }
 
+cpp_largest_moves <- function(time, values, in_logs) {
+    .Call(`_mcerror_cpp_largest_moves`, time, values, in_logs)
+}
+
 cpp_close_graphs <- function(depth) {
     invisible(.Call(`_mcerror_cpp_close_graphs`, depth))
 }

@@ -7,15 +7,28 @@ max_periods <- 1e6
 read_risk_data <- function(model, data, value, time, truncation, censored, exposure) {
   check_number(exposure, above = 0, null = TRUE)
   source <- as_columns(data)
-  column <- sample_column(source, value, time, truncation, censored)
-  record <- read_sample(source$columns, column, truncation, censored)
-  refuse_rows(
-    column[[1]],
-    is.na(column[[1]]),
-    names(column),
-    "a claim's amount",
-    "Leaving it out would lower lambda. Give the amount, or drop the row if it is no claim."
-  )
+  given <- sample_columns(source, value, time, truncation, censored)
+  present <- !is.na(given$values)
+  stamps <- time_stamps(source, time, present)
+  record <- read_sample(source$columns, given)
+  if (!all(present)) {
+    # A bare vector was taken from its table, so it can't show that the rest of a row is empty.
+    has_rows <- !is.null(dim(data)) || !is.null(stamps)
+    cells <- c(source$columns, if (!is.null(stamps)) list(stamps))
+    refuse_rows(
+      given$values,
+      replace(!present, !present, !has_rows | !are_empty(cells, which(!present))),
+      given$label,
+      "a claim's amount",
+      "Leaving it out would lower lambda. Give the amount, or drop the row if it is no claim."
+    )
+    if (length(cells) == 1) {
+      record <- with_note(
+        record,
+        cli::pluralize("{sum(!present)} empty row{?s} {?was/were} left out.")
+      )
+    }
+  }
   if (length(record$series$truncation) > 1) {
     abort_mcerror(
       c(
@@ -26,24 +39,25 @@ read_risk_data <- function(model, data, value, time, truncation, censored, expos
       "bad_argument"
     )
   }
-  count <- length(record$rows)
-  stamps <- time_stamps(source, time, rep(TRUE, count))
-  if (is.numeric(stamps)) {
-    warn_if_coded_dates(stamps)
-  }
-  exposure <- read_exposure(stamps, exposure)
+  record <- above_truncation(record, "claim")
+  # The claims below the truncation still show how long the record is.
+  exposure <- read_exposure(stamps[present], exposure)
   periods <- if (is.null(stamps) || exposure > max_periods) {
-    list(counts = as.double(count), spans = exposure)
+    list(counts = as.double(length(record$rows)), spans = exposure)
   } else {
-    count_by_period(calendar_position(stamps), exposure)
+    position <- calendar_position(stamps)
+    count_by_period(position[record$rows], range(position[present]), exposure)
   }
   record$series <- c(record$series, periods)
-  record$notes <- if (model$counts == "pois") overdispersion_note(periods, is.numeric(stamps))
+  record$notes <- c(
+    record$notes,
+    if (model$counts == "pois") overdispersion_note(periods, is.numeric(stamps))
+  )
   c(record, list(truncation = record$series$truncation, exposure = exposure))
 }
 
 read_exposure <- function(stamps, exposure) {
-  times <- if (is.numeric(stamps)) stamps else as.numeric(as.POSIXct(stamps)) / 86400 / days_a_year
+  times <- if (is.numeric(stamps)) stamps else days_elapsed(stamps) / days_a_year
   span <- if (is.null(stamps)) 0 else max(times) - min(times)
   if (!is.null(exposure)) {
     # Leap years and rounding may put the span a little above it.
@@ -95,10 +109,10 @@ calendar_position <- function(stamps) {
 }
 
 # The record starts with a period, or else ends with one, if it can and still hold every claim.
-# Otherwise it is centred on them.
-count_by_period <- function(position, exposure) {
-  first <- min(position)
-  last <- max(position)
+# Otherwise it is centred on them. `ends` are the positions of the first and the last claim.
+count_by_period <- function(position, ends, exposure) {
+  first <- ends[[1]]
+  last <- ends[[2]]
   start <- if (floor(first) + exposure >= last) {
     floor(first)
   } else if (ceiling(last) - exposure <= first) {
@@ -127,15 +141,15 @@ dispersion <- function(periods) {
 }
 
 overdispersion_note <- function(periods, numeric_time) {
-  spread <- dispersion(periods)
-  if (stats::pchisq(spread$ratio * spread$freedom, spread$freedom) > 0.99) {
+  scatter <- dispersion(periods)
+  if (stats::pchisq(scatter$ratio * scatter$freedom, scatter$freedom) > 0.99) {
     strwrap(
       width = 80,
       sprintf(
         "The counts of claims %s are overdispersed: their variance is %.1f times their mean. The
        sandwich error of lambda allows for that; to simulate it too, use counts = \"nbinom\".",
         if (numeric_time) "in each unit of time" else "in each year",
-        spread$ratio
+        scatter$ratio
       )
     )
   }

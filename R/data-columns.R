@@ -1,6 +1,4 @@
-# From the user's data to columns of numbers and times, for any kind of model.
-
-missing_marks <- c("", "NA", ".")
+# From the user's data to its columns, for any kind of model.
 
 # `data` as a list of its `columns`, and the `index` or the `step` that it carries, if any.
 as_columns <- function(data) {
@@ -11,9 +9,12 @@ as_columns <- function(data) {
     index <- zoo::index(data)
     data <- zoo::coredata(data)
   }
+  data <- from_integer64(data)
   columns <- if (is.data.frame(data)) {
     check_separator(data)
-    as.list(data)
+    lapply(data, from_integer64)
+  } else if (inherits(data, "Surv")) {
+    list(time = data)
   } else if (is.matrix(data)) {
     stats::setNames(lapply(seq_len(ncol(data)), function(j) data[, j]), colnames(data))
   } else if (is.atomic(data) && !is.null(data) && length(dim(data)) <= 1) {
@@ -39,16 +40,39 @@ check_separator <- function(data) {
   }
 }
 
-named_column <- function(columns, column, name) {
+# The places in `names` that `name` may mean: the exact ones, or else those that differ only in
+# letter case, or as read.csv() respells a header.
+matching_places <- function(name, names) {
+  exact <- which(names == name)
+  spelling <- function(x) tolower(make.names(trimws(x)))
+  if (length(exact) > 0) exact else which(spelling(as_utf8(names)) == spelling(name))
+}
+
+# The place of `column`, which is the argument `name`.
+column_place <- function(columns, column, name) {
   if (!rlang::is_string(column)) {
     abort_argument(column, name, "the name of a column")
   }
-  if (!column %in% names(columns)) {
-    in_top_rows <- function(cells) column %in% trimws(utils::head(cells, 20))
+  place <- matching_places(column, names(columns))
+  if (length(place) > 1) {
+    abort_mcerror(
+      c(
+        "{.arg {name}} is {.val {column}}, which matches the columns
+         {.val {names(columns)[place]}}.",
+        i = "Give the exact name of one, after {.code names(data) <- make.unique(names(data))} if
+             they are the same."
+      ),
+      "unknown_name"
+    )
+  }
+  if (length(place) == 0) {
+    in_top_rows <- function(cells) {
+      length(matching_places(column, as.character(utils::head(cells, 20)))) > 0
+    }
     abort_mcerror(
       c(
         "{.arg {name}} is {.val {column}}, but {.arg data} has no such column.",
-        i = if (length(names(columns)) > 0) "Its columns are {.val {names(columns)}}.",
+        i = if (length(names(columns)) > 0) "Its columns are {.val {as_utf8(names(columns))}}.",
         i = if (any(vapply(Filter(is_text, columns), in_top_rows, NA))) {
           "Its header was read as data. Give {.fn read.csv} the lines above it to {.arg skip}."
         }
@@ -56,20 +80,24 @@ named_column <- function(columns, column, name) {
       "unknown_name"
     )
   }
-  columns[[column]]
+  place
 }
 
-# A list with a column for each of `states`, named as messages should call them. `taken` names the
-# columns that have another use.
+named_column <- function(columns, column, name) columns[[column_place(columns, column, name)]]
+
+# A list with a column for each of `states`, named as messages should call them. `taken` is a list
+# of other arguments, whose strings name columns that have another use.
 value_columns <- function(columns, value, states, taken) {
   if (is.null(value)) {
-    spare <- if (is.null(names(columns))) columns else columns[!names(columns) %in% taken]
-    if (length(states) > 1 && all(states %in% names(spare))) {
-      return(spare[states])
+    spare <- spare_columns(columns, taken, length(states))
+    places <- state_places(spare, states)
+    if (length(states) > 1 && !anyNA(places)) {
+      return(spare[places])
     }
     check_observed(length(spare), states)
     if (length(spare) == length(states)) {
-      spare <- in_state_order(spare, states)
+      # A column with a state's name is that state's, and the others follow in order.
+      spare <- spare[replace(places, is.na(places), setdiff(seq_along(spare), places))]
       return(stats::setNames(spare, names(spare) %||% rep("data", length(spare))))
     }
     abort_mcerror(
@@ -83,23 +111,41 @@ value_columns <- function(columns, value, states, taken) {
     )
   }
   check_observed(length(value), states)
-  if (!is.character(value) || length(value) != length(states) || anyDuplicated(value)) {
+  places <- if (is.character(value)) vapply(value, column_place, 0L, columns = columns, "value")
+  if (length(places) != length(states) || anyDuplicated(places)) {
     abort_argument(value, "value", "the name of a different column for each state")
   }
   if (length(states) > 1 && any(nzchar(names(value)))) {
     if (!setequal(names(value), states)) {
       abort_argument(value, "value", paste("unnamed, or named by the states:", toString(states)))
     }
-    value <- value[states]
+    places <- places[states]
   }
-  lapply(stats::setNames(nm = unname(value)), named_column, columns = columns, name = "value")
+  columns[places]
 }
 
-# A column with a state's name is that state's, and the others follow in order.
-in_state_order <- function(columns, states) {
-  places <- match(states, names(columns))
-  places[is.na(places)] <- setdiff(seq_along(columns), places)
-  columns[places]
+# The columns that may hold values. While there are more than are `needed`, those that saving a file
+# adds are passed over: empty ones, and the row numbers of write.csv().
+spare_columns <- function(columns, taken, needed) {
+  taken <- Filter(rlang::is_string, taken)
+  used <- vapply(names(taken), function(name) column_place(columns, taken[[name]], name), 0L)
+  spare <- columns[setdiff(seq_along(columns), used)]
+  if (length(spare) <= needed) {
+    return(spare)
+  }
+  is_filler <- function(column, name) {
+    is_row_number <- name == "X" && is.integer(column) && identical(column, seq_along(column))
+    is_row_number || (is.logical(column) && all(is.na(column)))
+  }
+  spare[!mapply(is_filler, spare, rlang::names2(spare))]
+}
+
+# The place of the column that has each state's name, or NA.
+state_places <- function(columns, states) {
+  places <- lapply(states, matching_places, names(columns))
+  places <- vapply(places, function(place) if (length(place) == 1) place else NA_integer_, 0L)
+  is_shared <- duplicated(places) | duplicated(places, fromLast = TRUE)
+  replace(places, is_shared & !states %in% names(columns), NA)
 }
 
 check_observed <- function(count, states) {
@@ -115,12 +161,14 @@ check_observed <- function(count, states) {
   }
 }
 
-as_text <- function(column) {
-  text <- trimws(as.character(column))
-  replace(text, text %in% missing_marks, NA)
+# Whether each of the `rows` has nothing in any of the `columns`.
+are_empty <- function(columns, rows) {
+  is_blank <- function(column) {
+    cells <- if (is.null(dim(column))) column[rows] else column[rows, 1]
+    is.na(if (is_text(cells)) as_text(cells) else cells)
+  }
+  Reduce(`&`, lapply(columns, is_blank))
 }
-
-is_text <- function(column) is.character(column) || is.factor(column)
 
 # Stops at the first of the `bad` rows of `column`.
 refuse_rows <- function(column, bad, label, wanted, cure) {
@@ -138,61 +186,4 @@ refuse_rows <- function(column, bad, label, wanted, cure) {
 
 refuse_type <- function(column, label, wanted) {
   abort_mcerror("{.var {label}} must hold {wanted}, not {describe_value(column)}.", "bad_data")
-}
-
-# Finite doubles, with NA for what is missing.
-as_numbers <- function(column, label) {
-  if (is_text(column)) {
-    text <- as_text(column)
-    column <- suppressWarnings(as.numeric(text))
-    refuse_rows(
-      text,
-      is.na(column) & !is.na(text),
-      label,
-      "a number",
-      "Write numbers with a decimal point and no other signs, and a missing value as NA or \".\"."
-    )
-  }
-  if (NCOL(column) > 1 || !(is.numeric(column) || all(is.na(column)))) {
-    refuse_type(column, label, "numbers")
-  }
-  column <- as.double(column)
-  refuse_rows(column, is.infinite(column), label, "finite", "Correct it, or set it to NA.")
-  column
-}
-
-# Numbers, a `Date` or a `POSIXct`.
-as_times <- function(column, label) {
-  if (is_text(column)) {
-    return(text_to_dates(as_text(column), label))
-  }
-  if (inherits(column, c("yearmon", "yearqtr"))) {
-    return(zoo::as.Date(column))
-  }
-  if (inherits(column, "POSIXlt")) {
-    column <- as.POSIXct(column)
-  }
-  if (!is.numeric(column) && !inherits(column, c("Date", "POSIXct"))) {
-    refuse_type(column, label, "numbers or dates")
-  }
-  numbers <- as_numbers(unclass(column), label)
-  if (is.numeric(column)) numbers else column
-}
-
-# The fields that a date leaves out are filled in, so that one format reads them all. The pattern
-# is needed because strptime() would take 03/04/2020 for a day in the year 3.
-text_to_dates <- function(text, label) {
-  plain <- chartr("/T", "- ", sub("Z$", "", text))
-  year_first <- grepl("^\\d{4}(-\\d\\d?(-\\d\\d?( \\d\\d?:\\d\\d(:[0-9.]+)?)?)?)?$", plain)
-  endings <- c("-1-1 0:0:0", "-1 0:0:0", " 0:0:0", ":0:0", ":0", "")
-  whole <- paste0(plain, endings[nchar(gsub("[^-: ]", "", plain)) + 1])
-  dates <- as.POSIXct(whole, tz = "UTC", format = "%Y-%m-%d %H:%M:%OS")
-  refuse_rows(
-    text,
-    !is.na(text) & (!year_first | is.na(dates)),
-    label,
-    "a date that starts with the year, such as 2020-04-03",
-    "Other orders are ambiguous. Convert the column with as.Date(format = ) or as.numeric()."
-  )
-  dates
 }

@@ -14,19 +14,22 @@ new_reader <- function(record, data, value, time) {
     rule = clock$rule,
     stamp = clock$stamps[last],
     place = if (is.null(clock$step)) clock$time[[last]] - origin else last - first,
-    tsp = if (stats::is.ts(data)) stats::tsp(data)
+    tsp = if (stats::is.ts(data) && is.null(time)) stats::tsp(data)
   )
 }
 
 # The new `series`, the `rows` of `data` that it came from, and the `reader` for what follows.
 read_more <- function(reader, states, data, value, time) {
+  has_times <- !is.null(reader$time) && length(matching_places(reader$time, colnames(data))) > 0
   given <- read_observations(
     data,
     states,
     value %||% if (!is.null(colnames(data))) reader$value,
-    time %||% if (any(reader$time %in% colnames(data))) reader$time
+    time %||% if (has_times) reader$time,
+    # The record has settled what the times mean, and later ones are checked against its end.
+    has_step = TRUE
   )
-  rows <- given$rows
+  rows <- rows_on_clock(given, reader$rule)
   if (length(rows) == 0) {
     return(list(rows = rows, reader = reader))
   }
@@ -67,7 +70,7 @@ later_stamps <- function(reader, stamps) {
   if (is.null(last)) {
     return(NULL)
   }
-  if (is.null(stamps) || is.object(stamps) != is.object(last)) {
+  if (is.null(stamps) || is.numeric(stamps) != is.numeric(last)) {
     abort_mcerror(
       c(
         "The record's times are {if (is.object(last)) 'dates' else 'numbers'}, and the new data

@@ -74,6 +74,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_largest_moves
+Rcpp::List cpp_largest_moves(const Rcpp::NumericVector& time, const Rcpp::NumericVector& values, bool in_logs);
+RcppExport SEXP _mcerror_cpp_largest_moves(SEXP timeSEXP, SEXP valuesSEXP, SEXP in_logsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type time(timeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< bool >::type in_logs(in_logsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_largest_moves(time, values, in_logs));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_close_graphs
 void cpp_close_graphs(int depth);
 RcppExport SEXP _mcerror_cpp_close_graphs(SEXP depthSEXP) {
@@ -548,6 +560,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_sum_rows", (DL_FUNC) &_mcerror_cpp_sum_rows, 5},
     {"_mcerror_cpp_keep_paths", (DL_FUNC) &_mcerror_cpp_keep_paths, 4},
     {"_mcerror_cpp_average_paths", (DL_FUNC) &_mcerror_cpp_average_paths, 4},
+    {"_mcerror_cpp_largest_moves", (DL_FUNC) &_mcerror_cpp_largest_moves, 3},
     {"_mcerror_cpp_close_graphs", (DL_FUNC) &_mcerror_cpp_close_graphs, 1},
     {"_mcerror_cpp_open_graph", (DL_FUNC) &_mcerror_cpp_open_graph, 0},
     {"_mcerror_cpp_max_nodes", (DL_FUNC) &_mcerror_cpp_max_nodes, 0},

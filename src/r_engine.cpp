@@ -10,6 +10,7 @@
 #include "engine/paths.h"
 #include "engine/rows.h"
 #include "r_convert.h"
+#include "stats/moves.h"
 
 namespace {
 
@@ -93,7 +94,7 @@ Rcpp::NumericMatrix cpp_sum_rows(const Rcpp::List& bytecode, const Rcpp::Numeric
     const std::vector<mcerror::Moments> moments = mcerror::run_rows(
         context, program, mcerror::run_setup(context.kernels, program, column), table, nullptr);
     for (int k = 0; k < sums.nrow(); ++k) sums(k, j) = moments[k].sum();
-    if (j % 64 == 63) Rcpp::checkUserInterrupt();
+    if (j % 64 == 63) mcerror::check_interrupt();
   }
   return sums;
 }
@@ -126,4 +127,18 @@ Rcpp::List cpp_average_paths(const Rcpp::List& bytecode, const Rcpp::NumericVect
     scatter[k] = moments[k].scatter();
   }
   return Rcpp::List::create(Rcpp::Named("means") = means, Rcpp::Named("scatter") = scatter);
+}
+
+// Steps are counted from 1.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_largest_moves(const Rcpp::NumericVector& time, const Rcpp::NumericVector& values,
+                             bool in_logs) {
+  require(time.size() == values.size() && time.size() >= 2, "a series with no step");
+  const mcerror::LargestMoves found =
+      mcerror::largest_moves(time.begin(), values.begin(), time.size(), in_logs);
+  const Rcpp::NumericVector steps(found.steps.begin(), found.steps.end());
+  return Rcpp::List::create(
+      Rcpp::Named("steps") = steps + 1,
+      Rcpp::Named("squares") = Rcpp::NumericVector(found.squares.begin(), found.squares.end()),
+      Rcpp::Named("rest") = found.rest);
 }

@@ -37,3 +37,28 @@ test_that("records that cannot be read are refused by cause", {
   expect_error(fit_claims(c(1, 4, 9), exposure = 2), class = "mcerror_bad_argument")
   expect_error(fit_claims(1:3, truncation = c(0, 1, 1)), class = "mcerror_bad_argument")
 })
+
+test_that("an empty row is no claim, but one with a date has lost its amount", {
+  claims <- data.frame(date = as.Date("1980-01-03") + 24 * 1:60, loss = qlnorm(ppoints(60)))
+  fit <- function(data, ...) coef(fit_model(risk_model("exp"), data, "loss", exposure = 4, ...))
+  expected <- c(lambda = 15, rate = 1 / mean(claims$loss))
+  holed <- claims[c(1:30, NA, 31:60), ]
+  expect_close(expect_silent(fit(holed, time = "date")), expected, 1e-6)
+  expect_close(fit(rbind(format(claims, digits = 15), ""), time = "date"), expected, 1e-6)
+  expect_message(alone <- fit(holed["loss"]), "1 empty row")
+  expect_close(alone, expected, 1e-6)
+  claims$loss[[17]] <- NA
+  expect_error(fit(claims, time = "date"), "row 17", class = "mcerror_bad_data")
+  expect_error(fit(claims), "row 17", class = "mcerror_bad_data")
+  expect_error(fit(claims["loss"], time = claims$date), "row 17", class = "mcerror_bad_data")
+})
+
+test_that("claims below the truncation are left out aloud, and still show the record's length", {
+  expect_message(
+    fit <- fit_model(risk_model("exp"), c(1, 7, 5, 2, 9, 3), time = 0:5 / 2 + 0.25, truncation = 5),
+    "3 claims",
+    class = "mcerror_below_truncation"
+  )
+  expect_close(coef(fit), c(3 / 2.5, 1 / 2), 1e-6)
+  expect_output(print(fit), "3 claims below the truncation")
+})

@@ -18,25 +18,28 @@ test_that("zoo and xts series bring their own times", {
   expect_equal(series_of(xts::xts(prices, firsts)), plain)
 })
 
-test_that("what is not a number is named with its column", {
-  for (bad in c("1,5", "4%", "{x}", "Inf")) {
-    error <- expect_error(
-      series_of(data.frame(close = c(1, bad, 3)), dt = 1),
-      "close",
-      class = "mcerror_bad_data"
-    )
-    expect_match(conditionMessage(error), bad, fixed = TRUE)
-  }
-  expect_error(series_of(firsts, dt = 1), "numbers", class = "mcerror_bad_data")
-  expect_error(series_of(list(1, 2), dt = 1), class = "mcerror_bad_argument")
+test_that("an explicit time wins over the frequency of a ts", {
+  expect_equal(series_of(ts(prices), time = firsts), plain)
 })
 
-test_that("columns and dates are never guessed", {
+test_that("a column is never guessed, and its name matches in any case if only one does", {
   expect_error(series_of(EuStockMarkets), "value", class = "mcerror_bad_data")
-  expect_error(series_of(EuStockMarkets, value = "dax"), "DAX", class = "mcerror_unknown_name")
-  for (bad in c("03/04/2020", "20-04-03", "2020-02-30", "2020-04-03 10:00:00+02:00")) {
-    expect_error(as_times(c("2020-01-01", bad), "day"), "row 2", class = "mcerror_bad_data")
-  }
+  expect_error(series_of(EuStockMarkets, value = "dow"), "DAX", class = "mcerror_unknown_name")
+  expect_error(series_of(list(1, 2), dt = 1), class = "mcerror_bad_argument")
+  data <- data.frame(WHEN = firsts, Adj.Close = prices)
+  expect_equal(series_of(data, time = "when"), plain)
+  expect_equal(series_of(data, value = "adj close", time = "When"), plain)
+  two <- data.frame(CLOSE = 2 * prices, Close = prices)
+  expect_equal(series_of(two, value = "Close", dt = 1 / 12), plain)
+  expect_error(series_of(two, value = "close", dt = 1), "CLOSE", class = "mcerror_unknown_name")
+  expect_error(series_of(cbind(a = prices, a = 1), value = "a"), class = "mcerror_unknown_name")
+})
+
+test_that("states find their columns in any case, but not the row numbers of write.csv()", {
+  values_of <- function(data) read_series(data, c("x", "v"), NULL, NULL, 1)$series$values
+  expected <- cbind(x = prices, v = 1 / prices)
+  expect_equal(values_of(data.frame(V = 1 / prices, other = 0, X = prices)), expected)
+  expect_equal(values_of(data.frame(X = 1:8, v = 1 / prices, price = prices, X.1 = NA)), expected)
 })
 
 test_that("a file that read.csv() split wrongly is refused, with the cause", {

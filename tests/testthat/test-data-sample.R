@@ -11,7 +11,7 @@ test_that("values that a law cannot give are counted and located", {
 })
 
 test_that("missing values are left out aloud, with their flags and thresholds", {
-  data <- data.frame(x = c("4", ".", "7", "12"), d = c(1, NA, 2, 3), capped = c(0, NA, 0, 1))
+  data <- data.frame(x = c("4", ".", "7", "12"), d = c(1, 1, 2, 3), capped = c(0, NA, 0, 1))
   expect_message(
     fit <- fit_model(iid_model("exp"), data, truncation = "d", censored = "capped"),
     class = "mcerror_missing"
@@ -39,4 +39,44 @@ test_that("samples that cannot be fitted are refused by cause", {
   refused("bad_argument", 1:4, method = "euler")
   refused("unknown_name", data.frame(x = 1:4), censored = "{stop()}")
   expect_error(fit_model(gbm_model(), dax, truncation = 1), class = "mcerror_bad_argument")
+})
+
+test_that("a wholly empty row is dropped with no message, and flags may be text", {
+  data <- data.frame(x = c("4", " ", "7", "12"), capped = c("FALSE", "", "false", "TRUE"))
+  fit <- expect_silent(fit_model(iid_model("exp"), data, censored = "Capped"))
+  expect_close(coef(fit), 2 / 23, 1e-6)
+})
+
+test_that("a Surv object keeps its censoring and its entry times", {
+  skip_if_not_installed("survival")
+  life <- qexp(ppoints(100), 0.1)
+  seen <- pmin(life, 12)
+  rate_of <- function(...) coef(fit_model(iid_model("exp"), ...))
+  right <- survival::Surv(seen, life < 12)
+  rate <- sum(life < 12) / sum(seen)
+  expect_close(rate_of(right), rate, 1e-6)
+  expect_close(rate_of(right, value = "time"), rate, 1e-6)
+  expect_close(rate_of(data.frame(id = 1:100, right), value = "right"), rate, 1e-6)
+  expect_close(
+    rate_of(survival::Surv(seen, ifelse(life < 12, seen, NA), type = "interval2")),
+    rate,
+    1e-6
+  )
+  expect_close(rate_of(survival::Surv(seen / 2, seen, life < 12)), 2 * rate, 1e-6)
+  expect_error(rate_of(survival::Surv(seen, life < 12, type = "left")), class = "mcerror_bad_data")
+  expect_error(rate_of(survival::Surv(seen, factor(1:100 %% 3))), class = "mcerror_bad_data")
+  expect_error(rate_of(right, censored = life > 12), class = "mcerror_bad_argument")
+  expect_error(fit_model(gbm_model(), right, dt = 1), class = "mcerror_bad_data")
+})
+
+test_that("a law with a threshold is fitted to the peaks over it", {
+  peaks <- rivers[rivers >= 600]
+  model <- iid_model("pareto1")
+  expect_message(
+    fit <- fit_model(model, rivers, truncation = 600),
+    paste(141 - length(peaks), "values")
+  )
+  expect_close(coef(fit), 1 / mean(log(peaks / 600)), 1e-6)
+  expect_error(fit_model(model, rivers, truncation = 1e4), "Every", class = "mcerror_out_of_range")
+  expect_error(fit_model(model, rivers, truncation = 600, censored = rivers < 300), "either side")
 })

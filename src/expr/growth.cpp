@@ -91,7 +91,13 @@ Series collected(Series terms) {
   return sum;
 }
 
-Series constant(Interval value) { return collected({{kConstant, value}}); }
+// An infinite number outweighs all that grows.
+Series constant(Interval value) {
+  if (value.is_point() && !value.is_finite()) {
+    return {{kUnknown.scale, with_sign({}, sign_of(value))}};
+  }
+  return collected({{kConstant, value}});
+}
 
 Series operator+(Series a, const Series& b) {
   a.insert(a.end(), b.begin(), b.end());
@@ -268,23 +274,30 @@ Series expand(const Node* node, const Inner& x) {
 Growth growth_of(Value x, const NodeMap<int>& directions, const NodeMap<Interval>& given) {
   const Nodes nodes = reachable({x});
   const NodeMap<Interval> ranges = ranges_of(nodes, given);
-  NodeMap<Series> moving;
+  NodeMap<Series> expansions;
   const auto series_of = [&](Value y) {
-    const auto found = moving.find(y.node);
-    if (found != moving.end()) return found->second;
-    return constant(with_sign(range_in(ranges, y), y.sign() == kPositive ? 1 : 0));
+    return y.node != nullptr ? expansions.at(y.node) : constant(range_in(ranges, y));
   };
+  NodeSet moving;
   const Interval ratio = directions.size() == 1 ? Interval{1, 1} : Interval{};
   for (const Node* y : nodes) {
+    Inner inner;
+    std::transform(y->begin(), y->end(), inner.begin(), series_of);
+    const Interval range = ranges.at(y);
     const auto moves = [&](Value arg) { return moving.count(arg.node) > 0; };
+    Series& series = expansions[y];
     if (const auto found = directions.find(y); found != directions.end()) {
-      moving[y] = {{kLinear, with_sign(found->second > 0 ? ratio : -ratio, found->second)}};
+      series = {{kLinear, with_sign(found->second > 0 ? ratio : -ratio, found->second)}};
+      moving.insert(y);
     } else if (std::any_of(y->begin(), y->end(), moves)) {
-      Inner inner;
-      std::transform(y->begin(), y->end(), inner.begin(), series_of);
-      const Series series = expand(y, inner);
-      const Interval range = ranges.at(y);
-      moving[y] = !is_bounded(series) && range.is_finite() ? constant(range) : series;
+      series = expand(y, inner);
+      if (!is_bounded(series) && range.is_finite()) series = constant(range);
+      moving.insert(y);
+    } else {
+      // A range such as that of -exp(b) ends at 0, and so does not show the sign.
+      const bool is_product = y->op == Op::mul || y->op == Op::div;
+      const int sign = is_product ? sign_of(inner[0]) * sign_of(inner[1]) : 0;
+      series = constant(with_sign(range, y->sign == kPositive ? 1 : sign));
     }
   }
 

@@ -53,16 +53,3 @@ value_range <- function(x, leaves = list(), lower = -Inf, upper = Inf) {
   ends <- cpp_ranges(values, leaves, rep_len(lower, count), rep_len(upper, count))
   if (is.list(x)) ends else c(ends)
 }
-
-# How `x` grows as each of the list `leaves` goes `towards` Inf or -Inf. Several leaves keep ratios
-# that are fixed but unknown. Other leaves stay put, those in `fixed` between their `lower` and
-# `upper`. With the leaves of size r, the result has
-#   order       a power of r that bounds x, logarithms aside: 0 if bounded, Inf if no power does
-#   rate        the same for exp(rate * r): 0 if the order is finite, Inf if no rate is known
-#   is_bounded  whether x is proved to stay bounded
-#   sign        the sign of x far out, or NA. If it is 1 or -1, x does grow at this order.
-growth_order <- function(x, leaves, towards = Inf, fixed = list(), lower = -Inf, upper = Inf) {
-  count <- length(fixed)
-  towards <- rep_len(towards, length(leaves))
-  cpp_growth(x, leaves, towards, fixed, rep_len(lower, count), rep_len(upper, count))
-}

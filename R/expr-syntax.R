@@ -157,8 +157,20 @@ checked_arguments <- function(expr, where, functions) {
       "unknown_function"
     )
   }
+  if (is_positional(expr, definition)) {
+    return(as.list(expr)[-1])
+  }
   args <- matched_arguments(expr, definition, where)
   unname(args[!names(args) %in% attr(definition, "dates")])
+}
+
+# Most calls give every argument by position, and need no matching.
+is_positional <- function(expr, definition) {
+  is_placeholder <- function(arg) is.symbol(arg) && as.character(arg) %in% c("", "...")
+  is.null(names(expr)) &&
+    is.null(attr(definition, "dates")) &&
+    length(expr) - 1 == length(formals(definition)) &&
+    !any(vapply(expr, is_placeholder, NA))
 }
 
 matched_arguments <- function(expr, definition, where) {

@@ -16,12 +16,11 @@ struct Interval {
 
   [[nodiscard]] bool holds(double x) const { return lower <= x && x <= upper; }
   [[nodiscard]] bool is_point() const { return lower == upper; }
-  [[nodiscard]] bool is_finite() const { return std::isfinite(lower) && std::isfinite(upper); }
 };
 
 // An end that is NaN, as from Inf - Inf, is no bound.
 inline Interval between(double lower, double upper) {
-  return {std::isnan(lower) ? -kInfinity : lower, std::isnan(upper) ? kInfinity : upper};
+  return {std::fmax(lower, -kInfinity), std::fmin(upper, kInfinity)};
 }
 
 inline Interval hull(Interval a, Interval b) {

@@ -14,7 +14,9 @@ test_that("each derivative rule matches differences of its operation", {
       value <- apply_op(op, args)
       compile_rows(c(list(value), gradient_of(value, args)))
     })
-    at <- function(name, h) map_rows(program, numeric(), replace(table, name, list(table[[name]] + h)))
+    at <- function(name, h) {
+      map_rows(program, numeric(), replace(table, name, list(table[[name]] + h)))
+    }
     differences <- sapply(used, function(name) (at(name, 1e-5) - at(name, -1e-5))[, 1] / 2e-5)
     expect_equal(c(at("p", 0)[, -1]), c(differences), tolerance = 1e-7, label = op)
   }
@@ -52,7 +54,10 @@ test_that("the derivative process matches differences of the recursion in R", {
     }
     state[[2]]
   }
-  truth <- c(twin(0.2 + 1e-6, 0.7) - twin(0.2 - 1e-6, 0.7), twin(0.2, 0.7 + 1e-6) - twin(0.2, 0.7 - 1e-6))
+  truth <- c(
+    twin(0.2 + 1e-6, 0.7) - twin(0.2 - 1e-6, 0.7),
+    twin(0.2, 0.7 + 1e-6) - twin(0.2, 0.7 - 1e-6)
+  )
   grid <- path_grid(0:6 + 0, list("start", "step", "end"))
   found <- keep_paths(program, c(a = 0.2, b = 0.7), grid, path_draw(1))
   expect_equal(c(found), truth / 2e-6, tolerance = 1e-7)

@@ -14,7 +14,11 @@ test_that("searches find what a walk in R finds", {
       nodes <- nodes[order(vapply(nodes, `[[`, 0L, "id"))]
       wanted <- Filter(function(y) y$op %in% c("add", "exp") && y$level == 2, nodes)
       expect_identical(
-        list(reachable(list(f)), find_nodes(list(f), c("add", "exp"), 2), depends_on(f, known["a"])),
+        list(
+          reachable(list(f)),
+          find_nodes(list(f), c("add", "exp"), 2),
+          depends_on(f, known["a"])
+        ),
         list(nodes, wanted, any(vapply(nodes, identical, NA, known$a)))
       )
     })
@@ -90,72 +94,4 @@ test_that("ranges are exact where each leaf appears once", {
     ends <- with_known(case[[1]], function(f, known) value_range(f, known["x"], 0, Inf))
     expect_equal(ends, case[[2]], label = deparse1(case[[1]]))
   }
-})
-
-growth <- function(expr, towards = Inf, moving = "x") {
-  with_known(expr, function(f, known) {
-    unlist(growth_order(f, known[moving], towards, known["a"], 1.7, 1.7))
-  })
-}
-
-test_that("growth at infinity is that found by hand", {
-  # The order, the rate, whether it is bounded, and the sign.
-  cases <- list(
-    list(quote(pmax(x - b, 0)), c(1, 0, 0, 1)),
-    list(quote(pmax(b - x, 0)), c(0, 0, 1, 0)),
-    list(quote(pmax(x - 1, 0) - pmax(x - 3, 0)), c(0, 0, 1, 1)),
-    list(quote(pmin(x^2, 100)), c(0, 0, 1, 1)),
-    list(quote(-x^a * exp(b)), c(1.7, 0, 0, -1)),
-    list(quote(b * x^3), c(3, 0, 0, NA)),
-    list(quote(x^2 / sqrt(1 + x)), c(1.5, 0, 0, 1)),
-    list(quote(log(1 + x)), c(0, 0, 0, 1)),
-    list(quote(log1p(exp(a * x))), c(1, 0, 0, 1)),
-    list(quote(exp(a * log(2 + x))), c(1.7, 0, 0, 1)),
-    list(quote(1 - exp(a * x)), c(Inf, 1.7, 0, -1)),
-    list(quote(x^5 * exp(-x)), c(0, 0, 1, 1)),
-    list(quote(exp(x) * dnorm(x)), c(0, 0, 1, 1)),
-    list(quote(exp(x^2)), c(Inf, Inf, 0, 1)),
-    list(quote(x * (x > b) * pnorm(x)), c(1, 0, 0, 1)),
-    list(quote(x * (x < Inf)), c(1, 0, 0, 1)),
-    list(quote(x * sin(x)), c(1, 0, 0, NA)),
-    list(quote(1 / sin(x)), c(Inf, Inf, 0, NA)),
-    list(quote(exp(b * x)), c(Inf, Inf, 0, NA))
-  )
-  for (case in cases) {
-    expect_equal(unname(growth(case[[1]])), case[[2]], label = deparse1(case[[1]]))
-  }
-  expect_equal(unname(growth(quote(x^3 + exp(x)), -Inf)), c(3, 0, 0, -1))
-  expect_equal(unname(growth(quote(x * y + x), c(Inf, -Inf), c("x", "y"))), c(2, 0, 0, -1))
-  expect_equal(unname(growth(quote(x - y), Inf, c("x", "y"))), c(1, 0, 0, NA))
-})
-
-test_that("random formulas keep to their order of growth, and reach it if their sign is known", {
-  withr::local_seed(4)
-  wrong <- character()
-  known <- 0
-  for (i in 1:300) {
-    expr <- random_formula(2)
-    side <- sample(c(-1, 1), 1)
-    found <- as.list(growth(expr, side * Inf))
-    at <- function(r) {
-      rep_len(eval(expr, list(x = side * r * seq(1, 2, 0.02), y = 0.4, a = 1.7, b = -0.6)), 51)
-    }
-    near <- at(1e3)
-    far <- at(1e6)
-    if (!is.finite(found$order) || !all(is.finite(far))) {
-      next
-    }
-    # Logarithms and lower terms move the measured order a little.
-    order <- log((1 + max(abs(far))) / (1 + max(abs(near))), 1e3)
-    is_exact <- found$sign %in% c(-1, 1)
-    known <- known + is_exact
-    if (
-      order > found$order + 0.25 ||
-        is_exact && (order < found$order - 0.25 || any(found$sign * far < 0))
-    ) {
-      wrong <- c(wrong, paste(side, deparse1(expr)))
-    }
-  }
-  expect_identical(wrong, character())
-  expect_gt(known, 100)
 })

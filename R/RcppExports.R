@@ -133,10 +133,6 @@ cpp_ranges <- function(values, nodes, lower, upper) {
     .Call(`_mcerror_cpp_ranges`, values, nodes, lower, upper)
 }
 
-cpp_growth <- function(x, leaves, towards, nodes, lower, upper) {
-    .Call(`_mcerror_cpp_growth`, x, leaves, towards, nodes, lower, upper)
-}
-
 cpp_compile_rows <- function(outputs) {
     .Call(`_mcerror_cpp_compile_rows`, outputs)
 }

@@ -387,21 +387,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_growth
-SEXP cpp_growth(SEXP x, SEXP leaves, SEXP towards, SEXP nodes, SEXP lower, SEXP upper);
-RcppExport SEXP _mcerror_cpp_growth(SEXP xSEXP, SEXP leavesSEXP, SEXP towardsSEXP, SEXP nodesSEXP, SEXP lowerSEXP, SEXP upperSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type leaves(leavesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type towards(towardsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type nodes(nodesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type lower(lowerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type upper(upperSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_growth(x, leaves, towards, nodes, lower, upper));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_compile_rows
 SEXP cpp_compile_rows(SEXP outputs);
 RcppExport SEXP _mcerror_cpp_compile_rows(SEXP outputsSEXP) {
@@ -588,7 +573,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_moves", (DL_FUNC) &_mcerror_cpp_moves, 3},
     {"_mcerror_cpp_switches", (DL_FUNC) &_mcerror_cpp_switches, 3},
     {"_mcerror_cpp_ranges", (DL_FUNC) &_mcerror_cpp_ranges, 4},
-    {"_mcerror_cpp_growth", (DL_FUNC) &_mcerror_cpp_growth, 6},
     {"_mcerror_cpp_compile_rows", (DL_FUNC) &_mcerror_cpp_compile_rows, 1},
     {"_mcerror_cpp_compile_paths", (DL_FUNC) &_mcerror_cpp_compile_paths, 4},
     {"_mcerror_cpp_lay_out_table", (DL_FUNC) &_mcerror_cpp_lay_out_table, 3},

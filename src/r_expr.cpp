@@ -102,7 +102,8 @@ std::vector<int> symbols_of(SEXP labels) {
 // A copy of the list `roots`, with what `change` makes of its nodes. Anything else stays as it is.
 template <typename Change>
 SEXP change_nodes(SEXP roots, Change change) {
-  const Protected list(Rf_shallow_duplicate(Protected(Rf_coerceVector(roots, VECSXP))));
+  const Protected given(Rf_coerceVector(roots, VECSXP));
+  const Protected list(Rf_shallow_duplicate(given));
   std::vector<R_xlen_t> places;
   Values nodes;
   for (R_xlen_t i = 0; i < XLENGTH(list); ++i) {

@@ -1,72 +1,83 @@
 # Gathers the jobs' estimates into one answer, and warns of what falls short.
 
-new_answer <- function(fit, jobs, estimates, options) {
-  order <- order(unlist(lapply(jobs, `[[`, "rows")))
-  terms <- do.call(c, lapply(jobs, `[[`, "terms"))[order]
-  labels <- make.unique(names(terms), sep = " #")
-  stack <- function(name) {
-    do.call(rbind, lapply(estimates, function(r) as.matrix(r[[name]])))[order, , drop = FALSE]
-  }
-  by_term <- function(value) {
-    rep(lapply(seq_along(jobs), value), lengths(lapply(jobs, `[[`, "rows")))[order]
-  }
-  derivatives <- function(name) {
-    matrix(stack(name)[, -1], length(terms), dimnames = list(labels, names(fit$coef)))
-  }
-  gradient <- derivatives("mean")
-  stat <- statistical_error(gradient, options$covariances)
-  range <- vapply(terms, `[[`, c(0, 0), "range")
-  paths <- unlist(by_term(function(j) estimates[[j]]$paths))
-  answer <- structure(
-    list(
-      table = list2DF(list(
-        term = labels,
-        estimate = unname(pmin(pmax(stack("mean")[, 1], range[1, ]), range[2, ])),
-        stat_se = stat$se,
-        mc_se = stack("se")[, 1],
-        grid_bias = stack("bias")[, 1]
-      )),
-      gradient = gradient,
-      gradient_se = derivatives("se"),
-      paths = max(paths),
-      steps = max(vapply(estimates, `[[`, 0, "steps")),
-      vcov = stat$type,
-      covariances = options$covariances,
-      tolerance = stack("tolerance")[, 1],
-      coef = fit$coef,
-      model = fit$model$name,
-      seed = options$seed,
-      format = format_version,
-      sampling = unique(vapply(estimates, describe_sampling, "")),
-      range = unname(range),
-      unseen_in = ifelse(stack("unseen")[, 1], paths, NA),
-      deviations = do.call(
-        cbind,
-        lapply(estimates, function(r) {
-          r$deviations[, seq_len(nrow(r$mean)), drop = FALSE]
-        })
-      )[, order, drop = FALSE],
-      measure = unname(vapply(terms, function(term) describe_measure(term$measure), "")),
-      start = unlist(by_term(function(j) {
-        describe_start(estimates[[j]]$run$survey$value, jobs[[j]])
-      })),
-      scheme = unique(vapply(estimates, describe_scheme, "")),
-      # All that an interval needs in order to run the terms at other parameters.
-      question = list(
-        fit = fit,
-        jobs = jobs,
-        paths = vapply(estimates, `[[`, 0, "paths"),
-        options = options[setdiff(names(options), c("settings", "report"))]
-      )
-    ),
-    class = "mcerror_answer"
+new_answer <- function(fit, jobs, estimates, goal, options, x0) {
+  families <- unlist(lapply(jobs, function(job) job$problem$families), recursive = FALSE)
+  rows <- lapply(jobs, function(job) problem_rows(job$problem))
+  order <- order(unlist(rows))
+  estimate <- bind_estimates(estimates, rows)
+  counts <- vapply(families, term_count, 0L)
+  by_term <- function(field) term_field(families, field)[order]
+  by_family <- function(value) rep(vapply(families, value, ""), counts)[order]
+  labels <- make.unique(by_term("labels"), sep = " #")
+  names <- list(labels, names(fit$coef))
+  stat <- statistical_error(estimate$gradient, goal$covariances)
+  range <- rbind(by_term("lower"), by_term("upper"))
+  paths <- estimate$cost$paths
+  solvers <- vapply(jobs, function(job) the$solvers[[job$solver]]$name, "")
+  answer <- list(
+    table = list2DF(list(
+      term = labels,
+      estimate = pmin.int(pmax.int(estimate$value, range[1, ]), range[2, ]),
+      stat_se = stat$se,
+      mc_se = estimate$mc_se,
+      grid_bias = estimate$bias
+    )),
+    gradient = `dimnames<-`(estimate$gradient, names),
+    gradient_se = `dimnames<-`(estimate$gradient_se, names),
+    solver = rep(solvers, lengths(rows))[order],
+    paths = max(paths),
+    steps = estimate$cost$steps,
+    vcov = stat$type,
+    covariances = goal$covariances,
+    tolerance = estimate$tolerance,
+    coef = fit$coef,
+    model = fit$model$name,
+    seed = options$seed,
+    format = format_version,
+    sampling = estimate$method$sampling,
+    scheme = estimate$method$scheme,
+    range = range,
+    is_flat = estimate$is_flat,
+    unseen_in = replace(paths, !estimate$is_unseen, NA),
+    deviations = estimate$deviations,
+    measure = by_family(function(family) describe_measure(lapply(family$measure, `[[`, 1))),
+    start = unlist(lapply(jobs, describe_starts, x0))[order],
+    notes = unique(unlist(lapply(jobs, describe_surprises, fit))),
+    stems = by_family(function(family) family$stem),
+    varying = lapply(gather_varying(families, counts), `[`, order),
+    # All that an interval needs in order to run the terms at other parameters.
+    question = list(
+      fit = fit,
+      jobs = jobs,
+      paths = vapply(estimates, function(one) max(one$cost$paths), 0),
+      options = options[names(options) != "settings"]
+    )
   )
-  warn_unseen(answer, terms)
+  class(answer) <- "mcerror_answer"
+  warn_unseen(answer, by_family(function(family) family$kind))
   if (options$sampling == "plain") {
     warn_lopsided(answer)
   }
-  warn_missed(answer, stack("missed"), options)
+  warn_missed(answer, estimate$missed)
   answer
+}
+
+# A solver's plan is its own affair, and may change between releases, so it is not saved.
+without_plans <- function(answer) {
+  answer$question$jobs <- lapply(answer$question$jobs, replace, "plan", list(NULL))
+  answer
+}
+
+# Each argument that tells terms apart, for all the terms of `families`, with NA where it does not.
+gather_varying <- function(families, counts) {
+  names <- unique(unlist(lapply(families, function(family) names(family$varying))))
+  lapply(stats::setNames(nm = names), function(name) {
+    unlist(Map(
+      function(family, count) family$varying[[name]] %||% rep(NA, count),
+      families,
+      counts
+    ))
+  })
 }
 
 describe_measure <- function(measure) {
@@ -84,34 +95,30 @@ describe_measure <- function(measure) {
   }
 }
 
-describe_start <- function(start, job) {
-  if (job$origin == "none") {
-    return("none needed")
-  }
-  clock <- job$setting$clock
-  paste0(
-    toString(paste(names(start), "=", vapply(start, format, ""))),
-    if (clock != 0) paste(" at t =", format(clock)),
-    " (",
-    job$origin,
-    ")"
-  )
+describe_starts <- function(job, x0) {
+  clock <- job$problem$setting$clock
+  origin <- if (is.null(x0)) "the last observation" else "as given"
+  lapply(job$problem$families, function(family) {
+    start <- family$start
+    text <- if (!family$needs_start) {
+      "none needed"
+    } else if (length(start) == 0) {
+      initial <- vapply(job$problem$setting$model$initial, deparse1, "")
+      paste(toString(paste(names(initial), "=", initial)), "(the model's initial)")
+    } else {
+      distinct <- first_alike(start, term_count(family))
+      shown <- lapply(start, function(values) values[unique(distinct)])
+      states <- substring(label_suffixes(shown, length(shown[[1]])), 3)
+      paste0(states, if (clock != 0) paste(" at t =", format(clock)), " (", origin, ")")[match(
+        distinct,
+        unique(distinct)
+      )]
+    }
+    rep_len(text, term_count(family))
+  })
 }
 
-describe_sampling <- function(estimate) {
-  run <- estimate$run
-  is_sobol <- run$sobol && is.null(run$plan$heights)
-  paste0(
-    if (is_sobol) "Sobol" else "pseudo-random",
-    if (run$request$tilts > 0) ", importance-sampled"
-  )
-}
-
-describe_scheme <- function(estimate) {
-  paste0(estimate$run$plan$scheme, if (estimate$ladder) ", extrapolated")
-}
-
-warn_unseen <- function(answer, terms) {
+warn_unseen <- function(answer, kinds) {
   unseen <- which(!is.na(answer$unseen_in))
   if (length(unseen) == 0) {
     return()
@@ -119,7 +126,7 @@ warn_unseen <- function(answer, terms) {
   first <- unseen[[1]]
   value <- answer$table$estimate[[first]]
   # nolint start: object_usage_linter. The message uses it.
-  event <- if (terms[[first]]$kind == "ruin") {
+  event <- if (kinds[[first]] == "ruin") {
     if (value < 0.5) "No path was ruined" else "Every path was ruined"
   } else {
     paste("Every path gave", format(value))
@@ -141,8 +148,11 @@ warn_unseen <- function(answer, terms) {
 warn_lopsided <- function(answer) {
   table <- answer$table
   is_thin <- table$mc_se > 0.2 * abs(table$estimate) &
-    apply(-t(answer$deviations) * sign(table$estimate), 1, max) < abs(table$estimate) / 30
-  lopsided <- (is_thin | (largest_share(answer$deviations) > 0.6) %in% TRUE) &
+    row_max(-t(answer$deviations) * sign(table$estimate)) < abs(table$estimate) / 30
+  lopsided <- (is_thin |
+    (row_max(t(answer$deviations^2)) >
+      thresholds$lopsided_share * colSums(answer$deviations^2)) %in%
+      TRUE) &
     is.infinite(colSums(abs(answer$range)))
   if (any(lopsided) && answer$paths >= 1000) {
     warn_mcerror(
@@ -155,13 +165,7 @@ warn_lopsided <- function(answer) {
   }
 }
 
-# A user who gives `paths` has chosen the noise, and hears only of a bias that stands out from it.
-warn_missed <- function(answer, missed, options) {
-  if (!is.null(options$paths)) {
-    missed[, c("mc_se", "gradient")] <- FALSE
-    missed[, "grid_bias"] <- missed[, "grid_bias"] &
-      abs(answer$table$grid_bias) > 3 * answer$table$mc_se
-  }
+warn_missed <- function(answer, missed) {
   if (!any(missed)) {
     return()
   }

@@ -28,6 +28,13 @@ listed_fits <- function(fits) {
     check_class(fits[[name]], "mcerror_fit", "a fit from fit_model() or as_fit()", name)
   }
   aic <- vapply(fits, stats::AIC, 0, USE.NAMES = FALSE)
+  # Likelihoods can be compared only on the same data. A fit with no likelihood has none.
+  fitted_to <- function(fit) {
+    list(sort(fit$series$values), fit$nobs, sum(fit$series$censored), fit[["exposure"]])
+  }
+  if (length(unique(lapply(fits[!is.na(aic)], fitted_to))) > 1) {
+    aic[] <- NA
+  }
   list(fits = fits, columns = list(model = names(fits), aic = aic))
 }
 
@@ -44,11 +51,14 @@ stack_by_name <- function(parts) {
 # How each field of an answer is bound. Any other is left in the `parts`.
 field_binders <- list(
   list(fields = c("gradient", "gradient_se"), bind = stack_by_name),
-  list(fields = c("vcov", "tolerance", "unseen_in", "measure", "start"), bind = unlist),
+  list(
+    fields = c("vcov", "tolerance", "unseen_in", "measure", "start", "solver", "stems"),
+    bind = unlist
+  ),
   list(fields = "range", bind = function(parts) do.call(cbind, parts)),
   list(fields = c("paths", "steps"), bind = function(parts) max(unlist(parts))),
   list(
-    fields = c("level", "interval", "model", "seed", "sampling", "scheme"),
+    fields = c("level", "interval", "model", "seed", "sampling", "scheme", "notes"),
     bind = function(parts) unique(unlist(parts))
   ),
   list(fields = "covariances", bind = function(parts) do.call(c, parts))
@@ -67,6 +77,10 @@ bind_answers <- function(answers, columns) {
       bound[field] <- list(binder$bind(lapply(answers, `[[`, field)))
     }
   }
+  bound$varying <- gather_varying(answers, vapply(tables, nrow, 0L))
+  bound$is_sampled <- unlist(lapply(answers, function(one) {
+    one$is_sampled %||% logical(nrow(one$table))
+  }))
   cases <- format(table[[1]], trim = TRUE, justify = "none")
   bound$labels <- make.unique(paste0(table$term, ", ", names(table)[[1]], " = ", cases), " #")
   rownames(bound$gradient) <- rownames(bound$gradient_se) <- bound$labels

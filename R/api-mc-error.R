@@ -77,6 +77,9 @@
 #' @param threads A whole number, or `NULL` for every core. It never changes the result.
 #' @param at Numbers or dates, or `NULL` for the last observation: the times at which an
 #'   [mle_process()] is read. Each uses only the data up to it, and starts at the last of them.
+#' @param solver A string: `"monte_carlo"`, `"transform"`, `"grid"`, or `"auto"`, which takes for
+#'   each term the cheapest that supports it and meets `tolerance`. Giving `paths`, `steps`,
+#'   `scheme`, `sampling` or `gradient` means Monte Carlo.
 #' @return An answer. `as.data.frame()` gives a row for each term, with the columns `term`,
 #'   `estimate`, `stat_se`, `mc_se`, `grid_bias`, `lower` and `upper`. `$gradient` and
 #'   `$gradient_se` are matrices, terms by free parameters. `$paths` and `$steps` say what was run:
@@ -101,11 +104,14 @@ mc_error <- function(
   gradient = "auto",
   seed = NULL,
   threads = NULL,
-  at = NULL
+  at = NULL,
+  solver = "auto"
 ) {
   if (!inherits(fit, "mcerror_fit") || !is.null(at)) {
     return(mc_error_each(fit, at, mget(setdiff(names(formals(mc_error)), c("fit", "at")))))
   }
+  check_format(fit, "fit")
+  check_choice(solver, solver_names)
   check_number(level, above = 0, below = 1)
   check_choice(interval, interval_kinds)
   check_choice(vcov, covariance_kinds)
@@ -122,16 +128,46 @@ mc_error <- function(
     tolerance = tolerance,
     gradient = gradient,
     sampling = sampling,
-    parameters = as.character(names(fit$coef)),
     seed = as_seed(seed),
-    settings = engine_settings(threads),
-    covariances = candidate_covariances(fit, vcov),
-    report = progress_bar()
+    settings = engine_settings(threads)
   )
-  jobs <- split_into_jobs(fit, resolve_terms(functional, fit$model), x0)
-  jobs <- unlist(lapply(jobs, separate_hard_terms, fit, options), recursive = FALSE)
-  answer <- new_answer(fit, jobs, lapply(jobs, run_job, fit, options), options)
-  with_interval(answer, interval, level, options$settings)
+  options$solver <- solver_for(solver, options)
+  goal <- new_goal(
+    as.character(names(fit$coef)),
+    options$settings,
+    candidate_covariances(fit, vcov),
+    tolerance,
+    paths,
+    progress_bar()
+  )
+  clock <- if (is.null(x0) && !is.null(fit$model$initial)) 0 else fit$end
+  problems <- pose_problems(fit, resolve_terms(functional, fit$model, clock), x0)
+  for (problem in problems) {
+    check_problem(problem, fit, x0)
+  }
+  jobs <- unlist(lapply(problems, choose_jobs, options), recursive = FALSE)
+  found <- join_results(lapply(jobs, run_job, fit$coef, goal, options))
+  answer <- new_answer(fit, found$jobs, found$estimates, goal, options, x0)
+  without_plans(with_interval(answer, interval, level, options$settings))
+}
+
+# An argument that only Monte Carlo has a use for chooses it.
+solver_for <- function(solver, options) {
+  own <- options[c("paths", "steps", "scheme", "sampling", "gradient")]
+  given <- names(own)[lengths(own) > 0 & own != "auto"]
+  if (length(given) == 0) {
+    return(solver)
+  }
+  if (!solver %in% c("auto", "monte_carlo")) {
+    abort_mcerror(
+      c(
+        "{.arg {given}} {?is/are} for Monte Carlo, not for the {solver} solver.",
+        i = "Leave {cli::qty(given)}{?it/them} out, or set the precision with {.arg tolerance}."
+      ),
+      "bad_argument"
+    )
+  }
+  "monte_carlo"
 }
 
 # A function of the share done. The bar appears only once a run has proved long, and goes with

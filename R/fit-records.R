@@ -65,7 +65,7 @@ series_design <- function(fit, n, dt, x0) {
     }
     time <- dt * (seq_len(n %||% length(fit$series$time)) - 1)
   }
-  start <- read_starts(fit, x0)[[1]]
+  start <- first_start(fit, x0)
   list(
     fit = fit,
     size = length(time),

@@ -19,37 +19,31 @@
 #' mc_error(rates, bond_price(maturity = c(1, 5)), x0 = 0.03, seed = 1)
 #' @export
 risk_neutral <- function(functional, rate, dividend = 0) {
-  terms <- flatten_terms(functional)
-  check_rate(rate)
-  check_rate(dividend)
-  if (!all(vapply(terms, function(term) is.null(term$measure) && term$kind != "bond", NA))) {
+  families <- families_of(functional)
+  cases <- side_by_side(list(rate = check_rate(rate), dividend = check_rate(dividend)))
+  if (!all(vapply(families, function(one) is.null(one$measure) && one$kind != "bond", NA))) {
     abort_mcerror(
       "{.arg functional} is already a price, so {.fn risk_neutral} would discount it twice.",
       "bad_argument"
     )
   }
-  if (any(vapply(terms, function(term) !is.null(term$prob) || identical(term$horizon, Inf), NA))) {
+  if (length(term_field(families, "prob")) > 0 || Inf %in% term_field(families, "horizon")) {
     abort_mcerror(
       "{.fn risk_neutral} prices a mean or a probability with a finite horizon.",
       "bad_argument"
     )
   }
-  priced <- Map(
-    function(term, label) {
-      new_functional(label, list(rate = rate, dividend = dividend), function(rate, dividend) {
-        priced_term(term, rate, dividend)
-      })$terms
-    },
-    terms,
-    names(terms)
-  )
-  as_functional(do.call(c, unname(priced)))
+  as_functional(renumber(lapply(families, function(family) {
+    discount_range(cross_terms(family, cases, "measure", pricing_measure(cases$values)))
+  })))
 }
 
-priced_term <- function(term, rate, dividend) {
-  term$measure <- list(growth = rate - dividend, rate = rate)
-  term$range <- term$range * exp(-rate * (term$horizon %||% 0))
-  term
+pricing_measure <- function(given) list(growth = given$rate - given$dividend, rate = given$rate)
+
+discount_range <- function(family) {
+  discount <- exp(-family$measure$rate * (family$horizon %||% 0))
+  family[c("lower", "upper")] <- lapply(family[c("lower", "upper")], `*`, discount)
+  family
 }
 
 #' @rdname risk_neutral
@@ -58,13 +52,15 @@ bond_price <- function(maturity, risk_premium = 0) {
   check_numbers(maturity, above = 0)
   check_numbers(risk_premium)
   arguments <- list(maturity = maturity, risk_premium = risk_premium)
-  new_functional("bond", arguments, function(maturity, risk_premium) {
-    new_term(
+  new_functional("bond", arguments, function(given, ...) {
+    measure <- if (any(risk_premium != 0)) list(premium = given$risk_premium)
+    new_family(
+      "bond",
       quote(exp(-integral(x))),
-      maturity,
-      measure = if (risk_premium != 0) list(premium = risk_premium),
-      range = c(0, Inf),
-      kind = "bond"
+      horizon = given$maturity,
+      lower = 0,
+      measure = measure,
+      ...
     )
   })
 }
@@ -75,7 +71,7 @@ bond_price <- function(maturity, risk_premium = 0) {
 #' give several prices from the same paths where they can.
 #'
 #' @param strike A numeric vector. For a lookback option, `NULL` is a floating strike.
-#' @param maturity A numeric vector of positive times.
+#' @param maturity A numeric vector of times. At 0 an option is worth its intrinsic value.
 #' @param rate,dividend Numeric vectors: continuously compounded rates, as decimals.
 #' @param type A string: `"call"` or `"put"`.
 #' @param fixings A whole number, or `NULL`: average at `maturity * (1:fixings) / fixings`.
@@ -98,20 +94,38 @@ bond_price <- function(maturity, risk_premium = 0) {
 #' @name options
 NULL
 
-# `payoff` is a function of the maturity and the other `arguments` that returns an expression.
-new_option <- function(name, type, arguments, maturity, rate, dividend, payoff, most = Inf) {
+# `payoff` is a formula in the `numbers`, or a function of the maturity that gives one.
+new_option <- function(name, type, numbers, maturity, rate, dividend, payoff, most = Inf) {
   check_choice(type, c("call", "put"))
-  check_numbers(maturity, above = 0)
-  check_rate(rate)
-  check_rate(dividend)
-  arguments <- c(arguments, list(maturity = maturity, rate = rate, dividend = dividend))
-  new_functional(paste(name, type), arguments, function(maturity, rate, dividend, ...) {
-    priced_term(new_term(payoff(maturity, ...), maturity, range = c(0, most)), rate, dividend)
+  check_numbers(maturity, from = 0)
+  numbers <- numbers[lengths(numbers) > 0]
+  arguments <- c(
+    numbers,
+    list(maturity = maturity, rate = check_rate(rate), dividend = check_rate(dividend))
+  )
+  family <- make_family(paste(name, type), arguments, function(given, ...) {
+    new_family(
+      "value",
+      payoff,
+      horizon = given$maturity,
+      lower = 0,
+      upper = most,
+      numbers = given[names(numbers)],
+      measure = pricing_measure(given),
+      ...
+    )
   })
+  family <- discount_range(family)
+  if (!is.function(payoff)) {
+    return(as_functional(list(family)))
+  }
+  as_functional(lapply(split_family(family, list(family$horizon)), function(part) {
+    replace(part, "expr", list(payoff(part$horizon[[1]])))
+  }))
 }
 
-intrinsic_value <- function(type, price, strike) {
-  if (type == "call") {
+intrinsic_value <- function(type, price, strike = quote(.term$strike)) {
+  if (identical(type, "call")) {
     bquote(pmax(.(price) - .(strike), 0))
   } else {
     intrinsic_value("call", strike, price)
@@ -126,7 +140,7 @@ along_path <- function(name, times) {
 #' @export
 european_option <- function(strike, maturity, rate, type = "call", dividend = 0) {
   check_numbers(strike)
-  payoff <- function(maturity, strike) intrinsic_value(type, quote(x), strike)
+  payoff <- intrinsic_value(type, quote(x))
   new_option("European", type, list(strike = strike), maturity, rate, dividend, payoff)
 }
 
@@ -134,7 +148,7 @@ european_option <- function(strike, maturity, rate, type = "call", dividend = 0)
 #' @export
 digital_option <- function(strike, maturity, rate, type = "call", dividend = 0) {
   check_numbers(strike)
-  payoff <- function(maturity, strike) call(if (type == "call") ">" else "<", quote(x), strike)
+  payoff <- call(if (identical(type, "call")) ">" else "<", quote(x), quote(.term$strike))
   new_option("digital", type, list(strike = strike), maturity, rate, dividend, payoff, most = 1)
 }
 
@@ -165,14 +179,14 @@ asian_option <- function(
       "bad_argument"
     )
   }
-  payoff <- function(maturity, strike) {
+  payoff <- function(maturity) {
     dates <- if (is.null(fixings)) times else maturity * seq_len(fixings) / fixings
     average <- along_path("average", dates)
     if (length(past) > 0) {
       count <- length(past) + length(dates)
       average <- bquote(.(sum(past) / count) + .(length(dates) / count) * .(average))
     }
-    intrinsic_value(type, average, strike)
+    intrinsic_value(type, average)
   }
   new_option("Asian", type, list(strike = strike), maturity, rate, dividend, payoff)
 }
@@ -193,15 +207,13 @@ barrier_option <- function(
   check_numbers(barrier)
   check_choice(knock, c("down-out", "down-in", "up-out", "up-in"))
   check_numbers(times, from = 0, null = TRUE)
-  payoff <- function(maturity, strike, barrier) {
-    safe <- if (startsWith(knock, "down")) {
-      call(">", along_path("minimum", times), barrier)
-    } else {
-      call("<", along_path("maximum", times), barrier)
-    }
-    pays <- if (endsWith(knock, "out")) safe else call("!", safe)
-    call("*", pays, intrinsic_value(type, quote(x), strike))
+  safe <- if (startsWith(knock, "down")) {
+    call(">", along_path("minimum", times), quote(.term$barrier))
+  } else {
+    call("<", along_path("maximum", times), quote(.term$barrier))
   }
+  pays <- if (endsWith(knock, "out")) safe else call("!", safe)
+  payoff <- call("*", pays, intrinsic_value(type, quote(x)))
   new_option(
     knock,
     type,
@@ -225,13 +237,12 @@ lookback_option <- function(
 ) {
   check_numbers(strike, null = TRUE)
   check_numbers(times, from = 0, null = TRUE)
-  payoff <- function(maturity, strike = NULL) {
-    extreme <- along_path(if (is.null(strike) == (type == "call")) "minimum" else "maximum", times)
-    if (is.null(strike)) {
-      intrinsic_value(type, quote(x), extreme)
-    } else {
-      intrinsic_value(type, extreme, strike)
-    }
+  is_lowest <- is.null(strike) == identical(type, "call")
+  extreme <- along_path(if (is_lowest) "minimum" else "maximum", times)
+  payoff <- if (is.null(strike)) {
+    intrinsic_value(type, quote(x), extreme)
+  } else {
+    intrinsic_value(type, extreme)
   }
   new_option("lookback", type, list(strike = strike), maturity, rate, dividend, payoff)
 }

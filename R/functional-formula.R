@@ -12,22 +12,55 @@ path_functions <- local({
   )
 })
 
-# The formula's `expr` with its dates filled in, and the `numbers` that its names have in its
-# environment. The environment itself is not kept.
+# `.env$name` and `.model$name` say whose name it is. Neither side of them is a formula.
+pronoun_syntax <- list(`$` = structure(function(whose, name) NULL, dates = c("whose", "name")))
+
+# The formula's `expr` with its dates filled in, and its `scope`: what each of its names stands for
+# in its environment. The environment itself is not kept.
 read_functional <- function(formula, name) {
-  expr <- read_formula(formula, name, path_functions)
+  expr <- read_formula(formula, name, c(path_functions, pronoun_syntax))
   envir <- environment(formula) %||% baseenv()
   expr <- fill_dates(expr, envir)
-  numbers <- lapply(stats::setNames(nm = setdiff(all.vars(expr), c("x", "t"))), function(symbol) {
-    # A name may be an argument that was never given, and still be a parameter of the model.
-    value <- tryCatch(get0(symbol, envir, mode = "numeric"), error = function(e) NULL)
-    as.double(utils::head(as.vector(value), max_terms + 1))
-  })
-  list(expr = expr, numbers = numbers[lengths(numbers) > 0])
+  list(expr = expr, scope = lapply(stats::setNames(nm = all.vars(expr)), read_variable, envir))
+}
+
+# The nearest binding of `name`, or NULL if there is none. It has its `numbers`, or else a
+# `description` of what it holds instead, and `is_own` unless it lies beyond the workspace.
+read_variable <- function(name, envir) {
+  is_own <- TRUE
+  while (!identical(envir, emptyenv()) && !exists(name, envir, inherits = FALSE)) {
+    is_own <- is_own && !identical(envir, globalenv())
+    envir <- parent.env(envir)
+  }
+  if (identical(envir, emptyenv())) {
+    return(NULL)
+  }
+  # A name may be an argument that was never given, and still be a parameter of the model.
+  value <- from_integer64(tryCatch(get(name, envir), error = function(e) NULL))
+  is_own <- is_own && !isNamespace(envir) && !identical(envir, baseenv())
+  if ((is.numeric(value) || is.logical(value)) && length(value) > 0) {
+    numbers <- as.double(value[seq_len(min(length(value), max_terms + 1))])
+    list(numbers = numbers, is_own = is_own && is.numeric(value))
+  } else {
+    list(description = describe_value(value), is_own = FALSE)
+  }
 }
 
 fill_dates <- function(expr, envir) {
   if (!is.call(expr)) {
+    return(expr)
+  }
+  if (identical(expr[[1]], quote(`$`))) {
+    if (!rlang::is_symbol(expr[[2]], c(".env", ".model")) || !is.symbol(expr[[3]])) {
+      abort_mcerror(
+        c(
+          "Can't use {.code {deparse1(expr)}} in a formula.",
+          i = "Only {.code .env$name} and {.code .model$name} may use {.code $}. Put the value in a
+               variable first."
+        ),
+        "unknown_function"
+      )
+    }
     return(expr)
   }
   definition <- path_functions[[as.character(expr[[1]])]]
@@ -39,12 +72,15 @@ fill_dates <- function(expr, envir) {
   }
   args <- match.call(definition, expr)
   name <- attr(definition, "dates") %||% "times"
-  times <- tryCatch(eval(args[[name]], envir), error = function(e) {
-    abort_mcerror(
-      c("Can't find the times in {.code {deparse1(expr)}}.", x = "{conditionMessage(e)}"),
-      "unknown_name"
-    )
-  })
+  dates <- args[[name]]
+  times <- if (!is.null(dates)) {
+    tryCatch(rlang::eval_tidy(dates, list(), envir), error = function(e) {
+      abort_mcerror(
+        c("Can't find the times in {.code {deparse1(expr)}}.", x = "{conditionMessage(e)}"),
+        "unknown_name"
+      )
+    })
+  }
   check_numbers(times, from = 0, single = name == "s", null = name != "s", name = name)
   if (length(times) > max_steps) {
     abort_mcerror("A formula may have {max_steps} dates.", "too_large")
@@ -52,88 +88,101 @@ fill_dates <- function(expr, envir) {
   as.call(c(expr[[1]], fill_dates(args$expr, envir), if (!is.null(times)) list(as.double(times))))
 }
 
-# A named list of terms from a functional or a named list of them, each with only the numbers that
-# `model` leaves for it, one value apiece.
-resolve_terms <- function(functional, model) {
-  terms <- flatten_terms(functional)
-  resolved <- unname(Map(
-    function(term, label) {
-      term$numbers <- own_numbers(term, model)
-      if (!is.null(term$until)) {
-        term$until$numbers <- own_numbers(term$until, model)
-      }
-      numbers <- c(term$numbers, term$until$numbers)
-      numbers <- numbers[!duplicated(Map(list, names(numbers), numbers))]
-      cases <- side_by_side(numbers[lengths(numbers) > 1])
-      pick <- function(numbers, i) {
-        lapply(numbers, function(values) values[[min(i, length(values))]])
-      }
-      stats::setNames(
-        lapply(seq_along(cases), function(i) {
-          term$numbers <- pick(term$numbers, i)
-          if (!is.null(term$until)) {
-            term$until$numbers <- pick(term$until$numbers, i)
-          }
-          term
-        }),
-        paste0(label, names(cases))
-      )
-    },
-    terms,
-    names(terms)
-  ))
-  check_term_count(sum(lengths(resolved)))
-  do.call(c, resolved)
+# The families of a functional or a named list of them, as `model` reads their names. `clock` is the
+# model's time at the start of the paths.
+resolve_terms <- function(functional, model, clock) {
+  renumber(lapply(families_of(functional), resolve_names, model, clock))
 }
 
-flatten_terms <- function(functional) {
-  if (inherits(functional, "mcerror_functional")) {
-    return(functional$terms)
+# The family with each bare name left to the model, and every other number as `.env$name`.
+resolve_names <- function(family, model, clock) {
+  found <- list()
+  labels <- character()
+  variable <- function(name, scope) {
+    values <- variable_numbers(name, scope[[name]], model)
+    known <- which(labels == name & vapply(found, identical, NA, values))
+    if (length(known) == 0) {
+      taken <- c("x", "t", names(family$numbers), names(found))
+      found[[make.unique(c(taken, name))[[length(taken) + 1]]]] <<- values
+      labels <<- c(labels, name)
+    }
+    call("$", quote(.env), as.name(names(found)[[c(known, length(found))[[1]]]]))
   }
-  if (
-    !rlang::is_bare_list(functional) ||
-      length(functional) == 0 ||
-      !all(vapply(functional, inherits, NA, "mcerror_functional"))
-  ) {
-    abort_argument(
-      functional,
-      "functional",
-      "a functional, such as expected_value(~ x, horizon = 1), or a named list of them"
+  resolve <- function(expr, scope) {
+    if (is.symbol(expr)) {
+      name <- as.character(expr)
+      return(if (is_models(name, scope[[name]], model)) expr else variable(name, scope))
+    }
+    if (!is.call(expr)) {
+      return(expr)
+    }
+    if (!identical(expr[[1]], quote(`$`))) {
+      for (k in seq_along(expr)[-1]) {
+        expr[[k]] <- resolve(expr[[k]], scope)
+      }
+      return(expr)
+    }
+    switch(
+      as.character(expr[[2]]),
+      .term = call("$", quote(.env), expr[[3]]),
+      .env = variable(as.character(expr[[3]]), scope),
+      .model = models_own(as.character(expr[[3]]), model, clock)
     )
   }
-  do.call(
-    c,
-    unname(Map(
-      function(one, name) {
-        terms <- one$terms
-        if (nzchar(name)) {
-          names(terms) <- if (length(terms) == 1) name else paste0(name, ": ", names(terms))
-        }
-        terms
-      },
-      functional,
-      rlang::names2(functional)
-    ))
-  )
+  family["expr"] <- list(resolve(family$expr, family$scope$expr))
+  family["until"] <- list(resolve(family$until, family$scope$until))
+  family["scope"] <- list(NULL)
+  if (length(found) == 0) family else cross_terms(family, side_by_side(found), "numbers")
 }
 
-own_numbers <- function(formula, model) {
-  wanted <- setdiff(names_in(list(formula$expr)), c(model$states, "t", model$parameters))
-  unknown <- setdiff(wanted, names(formula$numbers))
-  if (length(unknown) > 0) {
+# Whether the bare `name` is the model's. `variable` is its binding where the formula was written.
+is_models <- function(name, variable, model) {
+  if (name %in% model$parameters && isTRUE(variable$is_own) && length(variable$numbers) == 1) {
     abort_mcerror(
       c(
-        "The functional uses the unknown name{?s} {.var {unknown}}.",
+        "{.var {name}} is both a parameter of the model and a variable of yours.",
+        i = "Write {.code {paste0('.model$', name)}} for the parameter, or
+             {.code {paste0('.env$', name)}} for your {variable$numbers}."
+      ),
+      "name_clash"
+    )
+  }
+  name %in% c(model$states, "t", "pi", model$parameters)
+}
+
+models_own <- function(name, model, clock) {
+  if (name %in% c(model$states, model$parameters)) {
+    as.name(name)
+  } else if (name == "t") {
+    call("+", quote(t), clock)
+  } else {
+    abort_mcerror(
+      c(
+        "The model has no state or parameter called {.var {name}}.",
+        i = "It has {.var {c(model$states, model$parameters)}}."
+      ),
+      "unknown_name"
+    )
+  }
+}
+
+variable_numbers <- function(name, variable, model) {
+  if (is.null(variable$numbers)) {
+    abort_mcerror(
+      c(
+        if (is.null(variable)) {
+          "The functional uses the unknown name {.var {name}}."
+        } else {
+          "The functional uses {.var {name}}, which is {variable$description}, not a number."
+        },
         i = "A name must be a state ({.var {model$states}}), a parameter
              ({.var {model$parameters}}), or a number where the formula was written."
       ),
       "unknown_name"
     )
   }
-  numbers <- formula$numbers[wanted]
-  absent <- wanted[vapply(numbers, anyNA, NA)]
-  if (length(absent) > 0) {
-    abort_mcerror("The functional uses {.var {absent}}, which {?is/are} NA.", "bad_argument")
+  if (anyNA(variable$numbers)) {
+    abort_mcerror("The functional uses {.var {name}}, which is NA.", "bad_argument")
   }
-  numbers
+  variable$numbers
 }

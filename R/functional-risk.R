@@ -4,9 +4,10 @@
 #' quantiles above it. `required_capital()` is the start `x0` at which the probability of ruin by
 #' `horizon` is `ruin_prob`.
 #'
-#' Each is found by Newton's method on a simulated probability, so memory does not grow with the
-#' paths. A quantile that falls on an atom, as of a count, has no derivative. It is read from up to
-#' 2^20 sorted paths, and its gradient is that of the quantile interpolated between atoms.
+#' A quantile that falls on an atom, as of a count or at a layer's limit, stays put while the
+#' parameters move a little. Its `stat_se` is then the standard deviation of the quantile over the
+#' parameters' sampling law. By Monte Carlo such a quantile is read from up to 2^22 sorted paths;
+#' any other is found by Newton's method on a simulated probability, in constant memory.
 #'
 #' @inheritParams expected_value
 #' @param formula A one-sided formula, as for [expected_value()].
@@ -34,9 +35,16 @@ tail_functional <- function(name, kind, formula, prob, horizon) {
   body <- read_functional(formula, "formula")
   check_numbers(prob, above = 0, below = 1)
   check_numbers(horizon, above = 0, null = TRUE)
-  label <- sprintf("%s[%s]", name, formula_label(formula))
-  new_functional(label, list(prob = prob, horizon = horizon), function(prob, horizon = NULL) {
-    c(new_term(body$expr, horizon, numbers = body$numbers, kind = kind), list(prob = prob))
+  stem <- sprintf("%s[%s]", name, formula_label(formula))
+  new_functional(stem, list(prob = prob, horizon = horizon), function(given, ...) {
+    new_family(
+      kind,
+      body$expr,
+      horizon = given$horizon,
+      prob = given$prob,
+      scope = list(expr = body$scope),
+      ...
+    )
   })
 }
 
@@ -47,9 +55,15 @@ required_capital <- function(ruin_prob, horizon, barrier = 0) {
   check_horizon(horizon)
   check_numbers(barrier)
   arguments <- list(ruin_prob = ruin_prob, horizon = horizon, barrier = barrier)
-  new_functional("capital", arguments, function(ruin_prob, horizon, barrier) {
-    term <- ruin_term(horizon, barrier)
-    term[c("kind", "range", "prob")] <- list("capital", c(barrier, Inf), ruin_prob)
-    term
+  new_functional("capital", arguments, function(given, ...) {
+    new_family(
+      "capital",
+      ruin_formula(quote(.term)),
+      horizon = given$horizon,
+      prob = given$ruin_prob,
+      lower = given$barrier,
+      numbers = given["barrier"],
+      ...
+    )
   })
 }

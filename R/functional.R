@@ -3,9 +3,11 @@
 #' A functional says what [mc_error()] should measure.
 #'
 #' @section Formulas:
-#' A formula takes the states, the model's parameters, and numbers from its own environment, looked
-#' up in that order; [mcerror_formulas] lists its functions. A bare state is its value at `horizon`,
-#' and `t` is the time since the start. Five more calls look along the path:
+#' A formula takes the states, the model's parameters, and numbers from its own environment;
+#' [mcerror_formulas] lists its functions. A bare name that is both a parameter and a single number
+#' of yours is refused: write `.model$rate` for the parameter, or `.env$rate` for your variable. A
+#' bare state is its value at `horizon`. `t` is the time since the start, and `.model$t` the model's
+#' own clock. Five more calls look along the path:
 #'
 #' | call | value |
 #' | --- | --- |
@@ -48,9 +50,10 @@ expected_value <- function(formula, horizon = NULL, until = NULL) {
   check_numbers(horizon, above = 0, null = TRUE)
   body <- read_functional(formula, "formula")
   stop <- if (!is.null(until)) read_functional(until, "until")
-  label <- sprintf("E[%s]", formula_label(formula))
-  new_functional(label, list(horizon = horizon), function(horizon = NULL) {
-    new_term(body$expr, horizon, numbers = body$numbers, until = stop)
+  scope <- list(expr = body$scope, until = stop$scope)
+  stem <- sprintf("E[%s]", formula_label(formula))
+  new_functional(stem, list(horizon = horizon), function(given, ...) {
+    new_family("value", body$expr, until = stop$expr, horizon = given$horizon, scope = scope, ...)
   })
 }
 
@@ -59,9 +62,17 @@ expected_value <- function(formula, horizon = NULL, until = NULL) {
 probability <- function(formula, horizon = NULL) {
   check_numbers(horizon, above = 0, null = TRUE)
   body <- read_functional(formula, "formula")
-  label <- sprintf("P(%s)", formula_label(formula))
-  new_functional(label, list(horizon = horizon), function(horizon = NULL) {
-    new_term(body$expr, horizon, numbers = body$numbers, range = c(0, 1), kind = "probability")
+  stem <- sprintf("P(%s)", formula_label(formula))
+  new_functional(stem, list(horizon = horizon), function(given, ...) {
+    new_family(
+      "probability",
+      body$expr,
+      horizon = given$horizon,
+      lower = 0,
+      upper = 1,
+      scope = list(expr = body$scope),
+      ...
+    )
   })
 }
 
@@ -70,14 +81,17 @@ probability <- function(formula, horizon = NULL) {
 ruin_probability <- function(horizon, barrier = 0) {
   check_horizon(horizon)
   check_numbers(barrier)
-  new_functional("ruin", list(horizon = horizon, barrier = barrier), function(horizon, barrier) {
-    ruin_term(horizon, barrier)
+  new_functional("ruin", list(horizon = horizon, barrier = barrier), function(given, ...) {
+    new_family(
+      "ruin",
+      ruin_formula(quote(.term)),
+      horizon = given$horizon,
+      lower = 0,
+      upper = 1,
+      numbers = given["barrier"],
+      ...
+    )
   })
-}
-
-ruin_term <- function(horizon, barrier) {
-  term <- new_term(bquote(minimum(x) < .(barrier)), horizon, range = c(0, 1), kind = "ruin")
-  c(term, list(barrier = barrier))
 }
 
 # Positive numbers, which may be infinite.
@@ -92,83 +106,20 @@ check_horizon <- function(horizon) {
 #' @export
 discounted_cost <- function(formula, rate, horizon) {
   body <- read_functional(formula, "formula")
-  check_rate(rate)
+  rate <- check_rate(rate)
   check_numbers(horizon, above = 0)
-  label <- sprintf("cost of %s", formula_label(formula))
-  new_functional(label, list(rate = rate, horizon = horizon), function(rate, horizon) {
-    new_term(bquote(integral(exp(.(-rate) * t) * .(body$expr))), horizon, numbers = body$numbers)
-  })
-}
-
-max_terms <- 2000L
-
-# One number to estimate. `numbers` are those that the formula's environment held. `measure`
-# changes the model's drift. `range` holds every value that the term can take.
-new_term <- function(
-  expr,
-  horizon,
-  numbers = list(),
-  until = NULL,
-  measure = NULL,
-  range = c(-Inf, Inf),
-  kind = "value"
-) {
-  list(
-    expr = expr,
-    horizon = horizon,
-    numbers = numbers,
-    until = until,
-    measure = measure,
-    range = range,
-    kind = kind
-  )
-}
-
-# Calls `make` on each set of `arguments`, and names the terms after those that vary.
-new_functional <- function(label, arguments, make) {
-  cases <- side_by_side(Filter(Negate(is.null), arguments))
-  terms <- lapply(cases, do.call, what = make)
-  as_functional(stats::setNames(terms, paste0(label, names(cases))))
-}
-
-as_functional <- function(terms) {
-  structure(list(terms = terms, format = format_version), class = "mcerror_functional")
-}
-
-# A list with the i-th element of each vector, for each i, named as in ", strike = 90".
-side_by_side <- function(vectors) {
-  sizes <- lengths(vectors)
-  count <- max(sizes, 1)
-  if (any(sizes != 1 & sizes != count)) {
-    abort_mcerror(
-      c(
-        "{.arg {names(sizes)[sizes > 1]}} have different lengths: {sizes[sizes > 1]}.",
-        i = "Vectors are taken side by side. For every combination, use {.fn expand.grid}."
-      ),
-      "bad_argument"
+  stem <- sprintf("cost of %s", formula_label(formula))
+  expr <- bquote(integral(exp(-.term$rate * t) * .(body$expr)))
+  new_functional(stem, list(rate = rate, horizon = horizon), function(given, ...) {
+    new_family(
+      "value",
+      expr,
+      horizon = given$horizon,
+      numbers = given["rate"],
+      scope = list(expr = body$scope),
+      ...
     )
-  }
-  check_term_count(count)
-  cases <- lapply(seq_len(count), function(i) {
-    lapply(vectors, function(values) as.double(values[[min(i, length(values))]]))
   })
-  stats::setNames(
-    cases,
-    vapply(
-      cases,
-      function(case) {
-        varying <- case[sizes > 1]
-        paste(sprintf(", %s = %s", names(varying), vapply(varying, format, "")), collapse = "")
-      },
-      ""
-    )
-  )
-}
-
-check_term_count <- function(count) {
-  if (count > max_terms) {
-    abort_mcerror("A call may have {max_terms} terms, not {count}.", "too_large")
-  }
 }
 
 formula_label <- function(formula) {

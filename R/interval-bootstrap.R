@@ -99,7 +99,7 @@ terms_at <- function(answer, theta, settings) {
     if (has_failed(estimate)) {
       return(estimate)
     }
-    values[answer$question$jobs[[j]]$rows] <- estimate$mean[, 1]
+    values[problem_rows(answer$question$jobs[[j]]$problem)] <- estimate$value
   }
   values
 }

@@ -87,8 +87,7 @@ needs_calibration <- function(fit, region) {
     return(FALSE)
   }
   start <- fit$last
-  values <- c(fit$coef, stats::setNames(start, start_name(names(start))), `<stretch>` = 1)
-  survey <- attempt(survey_start(path_setting(fit, start), values))
+  survey <- attempt(survey_start(path_setting(fit, start), fit$coef, start))
   relaxations <- if (has_failed(survey)) 0 else survey$stiffness * diff(range(fit$series$time))
   relaxations > 0 && relaxations < most_relaxations
 }

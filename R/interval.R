@@ -55,15 +55,19 @@ widen <- function(end, estimate, sign, mc_se, bias, level) {
 rerun_job <- function(answer, j, theta, parameters, settings) {
   question <- answer$question
   job <- question$jobs[[j]]
-  table <- answer$table[job$rows, c("stat_se", "mc_se")]
-  options <- question$options
+  table <- answer$table[problem_rows(job$problem), c("stat_se", "mc_se")]
   # The ends of an interval bear more noise than its centre: up to a fifth of the statistical error.
   spare <- min(0.2 * table$stat_se / table$mc_se, 32, question$paths[[j]] / 2048, na.rm = TRUE)
-  options$paths <- ceiling(question$paths[[j]] / 2^floor(log2(max(spare, 1))))
-  options$tolerance <- if (all(table$stat_se > 0)) 0.1 * table$stat_se else options$tolerance
-  options[c("parameters", "covariances", "settings")] <- list(parameters, list(), settings)
-  question$fit$coef <- theta
-  attempt(run_job(job, question$fit, options))
+  goal <- new_goal(
+    parameters,
+    settings,
+    tolerance = if (all(table$stat_se > 0)) 0.1 * table$stat_se else question$options$tolerance,
+    paths = if (question$paths[[j]] > 0) ceiling(question$paths[[j]] / 2^floor(log2(max(spare, 1))))
+  )
+  attempt({
+    check_finite_means(replace(job$problem, "theta", list(theta)))
+    solve_job(job, theta, goal, c(question$options, list(settings = settings)))
+  })
 }
 
 # `value` moved by `change` to first order, on a scale on which it cannot leave its `range`.
@@ -89,7 +93,7 @@ profile_interval <- function(answer, region) {
   ends <- limits
   for (j in seq_along(question$jobs)) {
     read <- shared_estimates(answer, j, region)
-    rows <- question$jobs[[j]]$rows
+    rows <- problem_rows(question$jobs[[j]]$problem)
     for (k in seq_along(rows)) {
       row <- rows[[k]]
       gradient <- if (!is_flat[[row]]) answer$gradient[row, ]
@@ -136,7 +140,7 @@ shared_estimates <- function(answer, j, region) {
     found <- rerun_job(answer, j, point$theta, names(point$theta), region$settings)
     estimate <- c(
       point[c("theta", "place")],
-      if (!has_failed(found)) found[c("mean", "se", "bias")]
+      if (!has_failed(found)) found[c("value", "gradient", "mc_se", "bias")]
     )
     estimates <<- c(estimates, list(estimate))
     estimate
@@ -146,16 +150,16 @@ shared_estimates <- function(answer, j, region) {
 # The `k`-th term at `theta`, from an estimate at or near it. Where the term is infinite or
 # undefined, nothing bounds it but its `range`.
 term_at <- function(estimate, k, theta, range, side) {
-  if (is.null(estimate$mean)) {
+  if (is.null(estimate$value)) {
     return(list(value = range[[side]], gradient = 0 * theta, se = 0, bias = 0))
   }
-  gradient <- estimate$mean[k, -1]
-  value <- min(max(estimate$mean[k, 1], range[[1]]), range[[2]])
+  gradient <- estimate$gradient[k, ]
+  value <- min(max(estimate$value[[k]], range[[1]]), range[[2]])
   list(
     value = move_within(value, sum(gradient * (theta - estimate$theta)), range),
     gradient = gradient,
-    se = estimate$se[k, 1],
-    bias = estimate$bias[k, 1]
+    se = estimate$mc_se[[k]],
+    bias = estimate$bias[[k]]
   )
 }
 

@@ -64,7 +64,8 @@ likely_frequencies <- function(outputs, parameters, theta) {
     }
     scaled <- function(factors) theta[[parameters[[k]]]] * factors[factors > 0]^(1 / power)
     peaks <- periodogram_peaks(phase, residual)
-    # A phase that is far from 0, as calendar years give, has a maximum at each half turn of its mean.
+    # A phase that is far from 0, as calendar years give, has a maximum at each half turn of its
+    # mean.
     turns <- if (abs(mean(moved)) > stats::sd(moved)) c(-1, 1, -2, 2) * pi * power / mean(moved)
     # The square or the size of a wave has twice its frequency.
     list(name = parameters[[k]], far = scaled(c(peaks, peaks[[1]] / 2)), near = scaled(1 + turns))

@@ -11,8 +11,8 @@
 #'
 #' @section Jumps:
 #' A state whose drift, diffusion and jumps are all proportional to it is fitted in logarithms. A
-#' linear drift with a constant diffusion is solved over each step, and any other is frozen at its start.
-#' Every state needs a diffusion. `method = "auto"` takes the first of these that applies.
+#' linear drift with a constant diffusion is solved over each step, and any other is frozen at its
+#' start. Every state needs a diffusion. `method = "auto"` takes the first of these that applies.
 #'
 #' * `"mixture"`: one state, and one source whose jumps are normal, as Merton's are. It sums over
 #'   the number of jumps in a step until the terms vanish. A rate or an effect that depends on the

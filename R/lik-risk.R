@@ -61,7 +61,8 @@ check_periods <- function(periods, free, fixed) {
       "too_little_data"
     )
   }
-  # The derivative of the log-likelihood in 1 / size, at the Poisson limit, has the sign of this excess.
+  # The derivative of the log-likelihood in 1 / size, at the Poisson limit, has the sign of this
+  # excess.
   total <- sum(periods$counts)
   lambda <- c(fixed, lambda = total / sum(spans))[["lambda"]]
   if ("size" %in% free && sum((periods$counts - lambda * spans)^2) <= total) {

@@ -17,4 +17,6 @@
   the$cores <- RcppParallel::defaultNumThreads()
   the$process <- Sys.getpid()
   the$model_kinds <- model_kinds()
+  the$solvers <- all_solvers()
+  the$stages <- tuning_stages()
 }

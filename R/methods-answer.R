@@ -28,17 +28,19 @@ NULL
 
 #' @rdname answers
 #' @export
-as.data.frame.mcerror_answer <- function(x, ...) x$table
+as.data.frame.mcerror_answer <- function(x, ...) current_answer(x)$table
 
 #' @rdname answers
 #' @export
 coef.mcerror_answer <- function(object, ...) {
+  object <- current_answer(object)
   stats::setNames(object$table$estimate, object$table$term)
 }
 
 #' @rdname answers
 #' @export
 vcov.mcerror_answer <- function(object, ...) {
+  object <- current_answer(object)
   # Terms may take their errors from different covariances, so each part gives its correlations
   # and the table gives its scale.
   rescaled <- function(covariance, se) {
@@ -61,6 +63,7 @@ vcov.mcerror_answer <- function(object, ...) {
 #' @rdname answers
 #' @export
 confint.mcerror_answer <- function(object, parm, level = object$level, ...) {
+  object <- current_answer(object)
   check_number(level, above = 0, below = 1)
   if (level != object$level) {
     object <- with_interval(object, object$question$interval, level)
@@ -77,6 +80,7 @@ most_rows_printed <- 12L
 #' @rdname answers
 #' @export
 print.mcerror_answer <- function(x, digits = 5, ...) {
+  x <- current_answer(x)
   table <- x$table
   shown <- utils::head(table, most_rows_printed)
   each <- function(values, digits) vapply(values, format, "", digits = digits)
@@ -173,6 +177,7 @@ dominant_error <- function(answer) {
 #' @rdname answers
 #' @export
 summary.mcerror_answer <- function(object, ...) {
+  object <- current_answer(object)
   gradient <- object$gradient
   stat <- statistical_error(gradient, object$covariances)
   share <- gradient * stat$pull / ifelse(stat$se > 0, stat$se^2, NA)
@@ -249,28 +254,32 @@ print.mcerror_answer_summary <- function(x, ...) {
 
 #' @export
 print.mcerror_functional <- function(x, ...) {
-  terms <- utils::head(x$terms, most_rows_printed)
-  lines <- vapply(
-    terms,
-    function(term) {
+  families <- families_of(x)
+  describe <- function(family) {
+    vapply(seq_len(term_count(family)), FUN.VALUE = "", function(k) {
       paste0(
-        if (!is.null(term$horizon)) paste0("horizon ", format(term$horizon), ", "),
-        if (!is.null(term$until)) paste0("until ", deparse1(term$until$expr), ", "),
-        describe_measure(term$measure)
+        family$labels[[k]],
+        ": ",
+        if (!is.null(family$horizon)) paste0("horizon ", format(family$horizon[[k]]), ", "),
+        if (!is.null(family$until)) paste0("until ", deparse1(family$until), ", "),
+        describe_measure(lapply(family$measure, `[[`, k))
       )
-    },
-    ""
-  )
-  hidden <- length(x$terms) - length(terms)
-  writeLines(c(
-    paste0(names(terms), ": ", lines),
-    if (hidden > 0) paste("... and", hidden, "more terms")
-  ))
+    })
+  }
+  shown <- lapply(families, function(family) {
+    pick_terms(family, which(family$rows <= most_rows_printed))
+  })
+  lines <- unlist(lapply(shown, describe))[order(term_field(shown, "rows"))]
+  hidden <- length(term_field(families, "rows")) - length(lines)
+  writeLines(c(lines, if (hidden > 0) paste("... and", hidden, "more terms")))
   invisible(x)
 }
 
 pick_rows <- function(table, parm) {
-  if (!all(parm %in% if (is.numeric(parm)) seq_len(nrow(table)) else rownames(table))) {
+  if (
+    !(is.numeric(parm) || is.character(parm)) ||
+      !all(parm %in% if (is.numeric(parm)) seq_len(nrow(table)) else rownames(table))
+  ) {
     abort_argument(parm, "parm", paste("among", toString(dQuote(rownames(table), FALSE))))
   }
   table[parm, , drop = FALSE]

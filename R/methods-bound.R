@@ -1,7 +1,9 @@
 # Methods for an answer from several fits, which defer to each fit's own answer.
 
 #' @export
-coef.mcerror_answers <- function(object, ...) stats::setNames(object$table$estimate, object$labels)
+coef.mcerror_answers <- function(object, ...) {
+  stats::setNames(current_answer(object)$table$estimate, object$labels)
+}
 
 # The estimates of two fits may share data, so their covariance is unknown, not zero.
 #' @export
@@ -21,7 +23,7 @@ vcov.mcerror_answers <- function(object, ...) {
 confint.mcerror_answers <- function(object, parm, level = object$level, ...) {
   ends <- do.call(rbind, lapply(object$parts, stats::confint, level = level))
   rownames(ends) <- object$labels
-  if (missing(parm)) ends else ends[parm, , drop = FALSE]
+  if (missing(parm)) ends else pick_rows(ends, parm)
 }
 
 #' @export

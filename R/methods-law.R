@@ -11,6 +11,7 @@ print.mcerror_iid <- function(x, ...) print_law_model(x)
 print.mcerror_risk <- function(x, ...) print_law_model(x)
 
 print_law_model <- function(model) {
+  check_format(model, "model")
   writeLines(c(
     model$name,
     paste0("  ", model_kind(model)$equations(model)),

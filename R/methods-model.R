@@ -3,6 +3,7 @@
 #' @param ... Ignored.
 #' @export
 print.mcerror_sde <- function(x, ...) {
+  check_format(x, "model")
   bounded <- is.finite(x$lower) | is.finite(x$upper)
   limits <- paste0(
     ifelse(is.finite(x$lower), paste(x$lower, "<= "), ""),

@@ -1,15 +1,15 @@
 # The panels (R/picture.R) of an answer: its estimates with their intervals, and its error budget.
 
 answer_panels <- function(answer, type, against) {
+  answer <- current_answer(answer)
   check_choice(type, c("auto", "estimate", "budget"))
   table <- answer$table
   if (type == "budget" || (type == "auto" && nrow(table) == 1 && is.null(against))) {
     return(budget_panels(answer))
   }
-  labels <- names(stats::coef(answer))
-  varying <- lapply(stats::setNames(nm = varying_names(labels)), read_varying, labels)
+  varying <- Filter(function(x) !anyNA(x) && any(x != x[[1]]), answer$varying)
   if (!is.null(table[["time"]])) {
-    varying <- c(list(time = list(x = as_years(table$time), rest = table$term)), varying)
+    varying <- c(list(time = as_years(table$time)), varying)
   }
   if (!is.null(against)) {
     check_choice(against, unique(names(varying)))
@@ -20,15 +20,12 @@ answer_panels <- function(answer, type, against) {
   }
   against <- against %||% names(varying)[[1]]
   along <- varying[[against]]
-  # Vectors are taken side by side, so the others change along the curve and name no curve.
-  if (!anyDuplicated(along$rest)) {
-    along$rest <- Reduce(function(x, name) read_varying(name, x)$rest, names(varying), along$rest)
-  }
-  lapply(rows_by(along$rest), function(rows) {
-    rows <- rows[order(along$x[rows])]
-    x <- along$x[rows]
+  curves <- curve_names(answer, against)
+  lapply(rows_by(curves), function(rows) {
+    rows <- rows[order(along[rows])]
+    x <- along[rows]
     new_panel(
-      along$rest[[rows[[1]]]],
+      curves[[rows[[1]]]],
       against,
       axis,
       new_layer("band", x, lower = table$lower[rows], upper = table$upper[rows]),
@@ -42,25 +39,21 @@ as_years <- function(time) if (is.numeric(time)) time else 1970 + days_elapsed(t
 
 rows_by <- function(labels) split(seq_along(labels), factor(labels, unique(labels)))
 
-# side_by_side() writes what varies into a term's label, as in ", strike = 90".
-varying_pattern <- function(name) sprintf(", (%s) = (-?[0-9.]+(?:e[-+][0-9]+)?)(?=,|$)", name)
-
-# The names that have a number in every label, and not always the same one.
-varying_names <- function(labels) {
-  pattern <- varying_pattern("[[:alnum:]._]+")
-  found <- regmatches(labels[[1]], gregexec(pattern, labels[[1]], perl = TRUE))[[1]]
-  varies <- function(name) {
-    x <- read_varying(name, labels)$x
-    !anyNA(x) && any(x != x[[1]])
+# The curve that each term lies on, when terms are drawn `against` one of their arguments.
+curve_names <- function(answer, against) {
+  table <- answer$table
+  case <- names(answer$columns)[1]
+  named_by <- function(arguments) {
+    names <- answer$stems
+    for (name in arguments) {
+      values <- answer$varying[name]
+      names <- paste0(names, ifelse(is.na(values[[1]]), "", label_suffixes(values, nrow(table))))
+    }
+    if (is.null(case) || case == against) names else paste0(names, ", ", case, " = ", table[[1]])
   }
-  Filter(varies, if (length(found) > 0) found[2, ] else character())
-}
-
-# The number `x` that `name` has in each label, and the `rest` of the label.
-read_varying <- function(name, labels) {
-  pattern <- varying_pattern(name)
-  found <- regmatches(labels, regexec(pattern, labels, perl = TRUE))
-  list(x = as.numeric(vapply(found, `[`, "", 3)), rest = sub(pattern, "", labels, perl = TRUE))
+  curves <- named_by(setdiff(names(answer$varying), against))
+  # Vectors are taken side by side, so the others may change along the curve, and name no curve.
+  if (anyDuplicated(curves)) curves else named_by(character())
 }
 
 # Terms need not share a scale, so each has its own panel, with a row for each model.

@@ -3,6 +3,7 @@
 most_points <- 4000
 
 fit_panels <- function(fit, type, horizon, x0, level, seed) {
+  check_format(fit, "fit")
   check_choice(type, c("diagnostics", "qq", "residuals", "tail", "fan"))
   if (type == "fan") {
     return(fan_panels(fit, horizon, x0, level, seed))
@@ -82,8 +83,11 @@ fan_panels <- function(fit, horizon, x0, level, seed) {
   check_number(horizon, above = 0)
   check_number(level, above = 0, below = 1)
   shown <- if (is_series(fit)) model$states else "x"
-  model_kind(model)$check_terms(new_term(as.name(shown[[1]]), horizon), model)
-  start <- read_starts(fit, x0)[[1]]
+  model_kind(model)$check_terms(
+    new_family("value", as.name(shown[[1]]), "", horizon = horizon),
+    model
+  )
+  start <- first_start(fit, x0)
   times <- seq(0, horizon, length.out = fan_steps + 1)
   seed <- as_seed(seed) %% .Machine$integer.max
   # Both fans run on the same noise, so that what differs is the parameters' doing.
@@ -95,7 +99,7 @@ fan_panels <- function(fit, horizon, x0, level, seed) {
     apply(do.call(rbind, paths), 2, stats::quantile, (1 + c(-level, 0, level)) / 2, names = FALSE)
   }
   known <- quantiles(rep(list(fit$coef), fan_draws))
-  unsure <- if (length(fit$covariances) > 0) quantiles(withr::with_seed(seed, parameter_draws(fit)))
+  unsure <- if (length(fit$covariances) > 0) quantiles(with_seed(seed, parameter_draws(fit)))
   lapply(shown, function(state) {
     own <- rep(model$states, length(times)) == state
     band <- function(name, ends) new_layer(name, times, lower = ends[1, own], upper = ends[3, own])

@@ -36,6 +36,7 @@ simulate.mcerror_fit <- function(
   ...
 ) {
   rlang::check_dots_empty()
+  check_format(object, "fit")
   check_number(nsim, from = 1, to = 1e8, whole = TRUE)
   design <- record_design(object, n, dt, x0)
   if (nsim * design$size > 1e9) {

@@ -14,9 +14,7 @@ read_correlation <- function(correlation, states) {
       "bad_correlation"
     )
   }
-  if (setequal(rownames(correlation), states) && setequal(colnames(correlation), states)) {
-    correlation <- correlation[states, states]
-  }
+  correlation <- in_state_rows(correlation, states)
   entries <- matrix(lapply(correlation, correlation_entry), count)
   alike <- function(a, b) isTRUE(all.equal(a, b))
   if (
@@ -32,6 +30,22 @@ read_correlation <- function(correlation, states) {
     check_correlation_values(entries, numeric())
   }
   entries
+}
+
+# A matrix with names is read by them. Names on one side alone serve for both, as it is symmetric.
+in_state_rows <- function(correlation, states) {
+  rows <- rownames(correlation) %||% colnames(correlation) %||% states
+  columns <- colnames(correlation) %||% rows
+  if (!setequal(rows, states) || !setequal(columns, states)) {
+    abort_mcerror(
+      c(
+        "{.arg correlation} has the names {.val {union(rows, columns)}}, which are not the states.",
+        i = "Name its rows and columns {.val {states}}, or leave them unnamed in that order."
+      ),
+      "bad_correlation"
+    )
+  }
+  correlation[match(states, rows), match(states, columns)]
 }
 
 # Text is a number or a parameter's name, and is never parsed.

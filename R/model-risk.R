@@ -33,7 +33,7 @@ risk_model <- function(
   check_number(loading, from = -1, null = TRUE)
   check_flag(diffusion)
   check_number(interest)
-  warn_if_percent(interest, "interest")
+  interest <- check_rate(interest)
   check_choice(counts, c("pois", "nbinom"))
   if (!is.null(premium) && !is.null(loading)) {
     abort_mcerror(

@@ -99,7 +99,7 @@ abort_simulator <- function(fault, cure) {
 draw_outcomes <- function(model, theta, n, seed) {
   theta <- theta[model$parameters]
   place <- function() toString(format_values(theta, 6))
-  drawn <- tryCatch(withr::with_seed(seed, model$simulate(theta, n)), error = function(e) {
+  drawn <- tryCatch(with_seed(seed, model$simulate(theta, n)), error = function(e) {
     abort_simulator(
       paste0("failed at ", place(), ": ", conditionMessage(e)),
       "It is called as simulate(theta, n), where theta is a named numeric vector."
@@ -136,11 +136,5 @@ as_outcomes <- function(drawn, n) {
       abort_simulator(paste("returned", describe_value(outcome), "when n was", n), cure)
     }
   }
-  outcomes
-}
-
-# Whether the simulator runs at `theta`, which may lie beyond a bound that was not stated.
-runs_at <- function(model, theta) {
-  trial <- try(suppressWarnings(draw_outcomes(model, theta, trial_size, 1)), silent = TRUE)
-  is.list(trial)
+  lapply(outcomes, from_integer64)
 }

@@ -4,8 +4,7 @@
 # f as list(intercept, slope) if it is linear in the leaf x, else NULL.
 affine_in <- function(f, x) {
   slope <- derivative_of(f, x)
-  jumps <- c(find_nodes(list(f), "less"), find_nodes(list(f), "equal"))
-  if (depends_on(slope, list(x)) || any(vapply(jumps, depends_on, NA, list(x)))) {
+  if (any(each_depends_on(c(list(slope), find_nodes(list(f), c("less", "equal"))), list(x)))) {
     return(NULL)
   }
   list(intercept = replace_nodes(f, list(x), list(0)), slope = slope)
@@ -43,7 +42,7 @@ gaussian_transition <- function(y, h, intercept, slope, sd) {
 
 # The values that roots, logarithms and fractional powers in the list `roots` need to be positive.
 radicands <- function(roots) {
-  calls <- Filter(function(y) y$op %in% c("sqrt", "log", "pow"), reachable(roots))
+  calls <- find_nodes(roots, c("sqrt", "log", "pow"))
   Filter(function(y) is_node(y) && sign_of(y) == 0, lapply(calls, function(y) y$args[[1]]))
 }
 

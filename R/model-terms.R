@@ -1,8 +1,27 @@
 # Which terms each kind of model can answer.
 
-term_names <- function(family) names_in(list(family$expr, family$until$expr))
+term_names <- function(family) names_in(list(family$expr, family$until))
 
-refuse_terms <- function(message, code = "bad_functional") abort_mcerror(message, code)
+refuse_terms <- function(message, code = "bad_functional") {
+  abort_mcerror(message, code, parent.frame())
+}
+
+path_calls <- c("at", "integral", "average", "maximum", "minimum")
+
+# Every call in `expr`, found a layer at a time so that deep nesting needs no deep stack.
+calls_in <- function(expr) {
+  found <- list()
+  layer <- list(expr)
+  while (length(layer <- layer[vapply(layer, is.call, NA)]) > 0) {
+    found <- c(found, layer)
+    layer <- unlist(lapply(layer, function(call) as.list(call)[-1]), recursive = FALSE)
+  }
+  found
+}
+
+call_names <- function(calls) vapply(calls, function(call) as.character(call[[1]]), "")
+
+called_in <- function(expr) call_names(calls_in(expr))
 
 check_has_horizon <- function(family) {
   if (is.null(family$horizon)) {
@@ -36,10 +55,14 @@ check_iid_terms <- function(family, model) {
   if (!is.null(family$measure) || !is.null(family$until) || "t" %in% term_names(family)) {
     refuse_terms("A single draw has no time, so it can't be priced, discounted or stopped.")
   }
+  looks <- intersect(called_in(family$expr), path_calls)
+  if (length(looks) > 0) {
+    refuse_terms("A single draw has no path for {.fn {looks}} to look along.", "bad_formula")
+  }
   if (family$kind == "capital") {
     refuse_capital()
   }
-  family$horizon <- 1
+  family$horizon <- rep(1, length(family$labels))
   family$needs_start <- FALSE
   family
 }
@@ -62,6 +85,7 @@ check_risk_terms <- function(family, model) {
 
 check_simulated_terms <- function(family, model) {
   reads_time <- "t" %in% setdiff(term_names(family), c(model$states, model$parameters))
+  reads_time <- reads_time || any(called_in(family$expr) %in% path_calls)
   if (reads_time || length(c(family$horizon, family$measure, family$until)) > 0) {
     refuse_simulated_time()
   }
@@ -69,7 +93,7 @@ check_simulated_terms <- function(family, model) {
   family
 }
 
-refuse_simulated_time <- function(...) {
+refuse_simulated_time <- function() {
   abort_mcerror(
     c(
       "A simulator's outcomes have no time, so they take no horizon, path or price.",

@@ -5,8 +5,8 @@
 # list(y, a, b, sign). The bridge is then exact in y. Otherwise NULL.
 exponential_form <- function(dynamics, x) {
   for (y in dynamics$states[dynamics$in_logs]) {
-    level <- leaf("state", "<level>")
-    form <- affine_in(replace_nodes(x, list(node(exp(y))), list(level)), level)
+    price <- leaf("state", 1L, "price")
+    form <- affine_in(replace_nodes(x, list(node(exp(y))), list(price)), price)
     if (is.null(form) || max(vapply(form, level_of, 0L)) == 3) {
       next
     }
@@ -23,26 +23,26 @@ known_sign <- function(x) (sign_of(x) == 2) - (sign_of(node_sub(x)) == 2)
 # second order while the noise does not depend on the states.
 bridge_order <- function(dynamics, x) {
   level <- function(values) max(vapply(values, level_of, 0L))
-  slopes <- gradient_of(x, c(dynamics$states, list(running_time())))
+  derivatives <- gradient_of(x, c(dynamics$states, list(running_time())))
   is_plain <- length(find_nodes(list(x), "less")) == 0 &&
-    all(leaf_names(list(x), "state") %in% names(dynamics$states))
+    length(find_leaves(list(x), "state", "statistic")) == 0
   read <- names(dynamics$states) %in% leaf_names(list(x), "state")
-  if (!is_plain || level(c(slopes, dynamics$diffusion[read])) == 3) {
+  if (!is_plain || level(c(derivatives, dynamics$diffusion[read])) == 3) {
     return(1)
   }
-  if (level(c(slopes, dynamics$drift[read], dynamics$diffusion[read])) <= 1) Inf else 2
+  if (level(c(derivatives, dynamics$drift[read], dynamics$diffusion[read])) <= 1) Inf else 2
 }
 
 # One state with no noise, whose drift depends on nothing else, never turns between jumps.
 is_monotone <- function(dynamics, x) {
   state <- leaf_names(list(x), "state")
-  if (length(state) != 1 || !state %in% names(dynamics$states) || diffuses(dynamics, x)) {
+  if (length(state) != 1 || length(find_nodes(list(x), "state")) != 1 || diffuses(dynamics, x)) {
     return(FALSE)
   }
   both <- list(x, dynamics$drift[[state]])
   !is.null(affine_in(x, dynamics$states[[state]])) &&
     identical(leaf_names(both, "state"), state) &&
-    length(leaf_names(both, "column")) == 0
+    length(find_nodes(both, "column")) == 0
 }
 
 diffuses <- function(dynamics, x) !is_number(variance_rate(dynamics, x), 0)
@@ -64,26 +64,30 @@ maximum_statistic <- function(path, x) {
   }
   straight <- if (is.null(form)) x else node_mul(form$sign, form$y)
   bridged <- diffuses(dynamics, x)
-  add_statistic(path, list("maximum", x), function(name) {
-    list(
+  add_statistic(path, list("maximum", x), function(own) {
+    highest <- own("total")
+    new_statistic(
       reads = list(x),
       maximum_of = x,
       bridged = bridged,
       order = if (is_monotone(dynamics, x)) Inf else bridge_order(dynamics, straight),
-      begin = function(view) one(name, see(view, straight)),
+      begin = function(view) update_of(highest, see(view, straight)),
       advance = function(before, after, move) {
         top <- see(after, straight)
         if (bridged && !is.null(move$uniform)) {
           from <- see(before, straight)
           variance <- bridge_variance(dynamics, straight, before, move$h)
           top <- node(
-            0.5 * (from + top + sqrt((top - from)^2 - 2 * variance * log(move$uniform(name))))
+            0.5 *
+              (from +
+                top +
+                sqrt((top - from)^2 - 2 * variance * log(move$uniform("maximum", highest$label))))
           )
         }
-        one(name, node(pmax(stored(before, name), top)))
+        update_of(highest, node(pmax(carried(before, highest), top)))
       },
       read = function(view) {
-        top <- stored(view, name)
+        top <- carried(view, highest)
         if (is.null(form)) top else node(form$a + form$b * exp(form$sign * top))
       }
     )
@@ -110,18 +114,19 @@ crossing_probability <- function(dynamics, gap, before, after, move) {
 # The probability, given the path at the grid's times, that `gap` has stayed above zero.
 survival_statistic <- function(path, gap) {
   gap <- straighten(path$dynamics, gap)
-  add_statistic(path, list("survival", gap), function(name) {
-    list(
+  add_statistic(path, list("survival", gap), function(own) {
+    alive <- own("weight")
+    new_statistic(
       reads = list(gap),
       bridged = TRUE,
       order = bridge_order(path$dynamics, gap),
-      begin = function(view) one(name, if_less(0, see(view, gap), 1, 0)),
+      begin = function(view) update_of(alive, if_less(0, see(view, gap), 1, 0)),
       advance = function(before, after, move) {
         probability <- crossing_probability(path$dynamics, gap, before, after, move)
-        one(name, node(stored(before, name) - stored(before, name) * probability))
+        update_of(alive, node(carried(before, alive) - carried(before, alive) * probability))
       },
-      read = function(view) stored(view, name),
-      weight = name
+      read = function(view) carried(view, alive),
+      weight = alive
     )
   })
 }
@@ -129,10 +134,7 @@ survival_statistic <- function(path, gap) {
 # If `difference` < 0 compares a running maximum with a fixed level: list(maximum, gap, crossed).
 # The level has been reached once `gap` has reached zero, and the comparison is then `crossed`.
 as_barrier <- function(path, difference) {
-  for (statistic in path$statistics[intersect(
-    leaf_names(list(difference), "state"),
-    names(path$statistics)
-  )]) {
+  for (statistic in statistics_in(path, list(difference))) {
     form <- if (!is.null(statistic$maximum_of)) affine_in(difference, statistic$leaf)
     if (is.null(form) || max(vapply(form, level_of, 0L)) > 1 || known_sign(form$slope) == 0) {
       next
@@ -155,7 +157,7 @@ condition_on_barriers <- function(path, value) {
     }
     safe <- replace_nodes(value, list(test), list(as.double(!barrier$crossed)))
     hit <- replace_nodes(value, list(test), list(as.double(barrier$crossed)))
-    if (barrier$maximum$label %in% names(statistics_of(path, list(safe, hit)))) {
+    if (barrier$maximum$key %in% names(statistics_of(path, list(safe, hit)))) {
       next
     }
     value <- node(hit + survival_statistic(path, barrier$gap) * (safe - hit))

@@ -1,30 +1,23 @@
 # A model as the path builder sees it: states in the coordinates that are simulated.
 
-# A positive state is read as no less than this, so that its logarithm and powers are finite.
-smallest_state <- 1e-100
-
 # What the start alone shows: each state's `value`, the `stiffness` (the steepest slope of a drift),
-# each source's rate, the lowest `tail_index` of any mark, and the `shape` that a scheme must suit:
-# which states are `inward` (they cannot leave the positive side), and root_draws().
-survey_start <- function(setting, values) {
+# the `rates` of the sources and which of them are `endless`, and the `shape` that a scheme must
+# suit: which states are `inward` (they cannot leave the positive side), and root_draws().
+survey_start <- function(setting, theta, start) {
   program <- remember(list("start", setting), {
     sde <- measured_equations(setting)
-    marks <- c(lapply(sde$sources, `[[`, "mark"), list(sde$draw))
-    tail_index <- Reduce(formula_functions$pmin, unlist(lapply(marks, `[[`, "tail_index")), Inf)
     outputs <- c(
       unlist(lapply(names(sde$states), start_quantities, sde), use.names = FALSE),
-      tail_index,
       root_freedom(sde),
       lapply(sde$sources, `[[`, "rate")
     )
-    start <- replace(sde$initial, names(sde$initial) == "<mixing>", list(1))
     known <- c(sde$states, list(running_time()))
     c(
-      compile_rows(lapply(outputs, replace_nodes, known, c(start, 0))),
-      list(states = names(sde$states))
+      compile_rows(lapply(outputs, replace_nodes, known, c(sde$initial[names(sde$states)], 0))),
+      list(states = names(sde$states), endless = vapply(sde$sources, `[[`, NA, "is_endless"))
     )
   })
-  found <- map_rows(program, c(list(named = values), grid_values(0:1)))[1, ]
+  found <- map_rows(program, c(list(named = theta, start = start), grid_values(0:1)))[1, ]
   by_state <- seq_len(5 * length(program$states))
   survey <- matrix(
     found[by_state],
@@ -37,19 +30,19 @@ survey_start <- function(setting, values) {
     state <- program$states[outside][[1]]
     abort_bad_start(state, survey["value", state])
   }
-  rates <- found[-c(by_state, length(by_state) + 1:2)]
+  rates <- found[-c(by_state, length(by_state) + 1)]
   if (!isTRUE(all(rates >= 0))) {
-    abort_fault("<negative rate>")
+    abort_fault("negative_rate")
   }
   list(
     value = stats::setNames(survey["value", ], program$states)[started_states(setting$model)],
     shape = list(
       inward = survey["inward", ] %in% 1,
-      root_draws = root_draws(found[[length(by_state) + 2]])
+      root_draws = root_draws(found[[length(by_state) + 1]])
     ),
     stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ]))),
-    tail_index = found[[length(by_state) + 1]],
-    rates = rates
+    rates = rates,
+    endless = program$endless
   )
 }
 
@@ -105,7 +98,8 @@ logarithmic <- function(state, sde) {
 
 # As measured_equations(), but `states` are the simulated coordinates, and `drift`, `diffusion`,
 # `start` and the sources' rates are in those. A state is `in_logs` or `floored` or neither; the
-# effect on one in logs is relative. `names` says what each name means in a functional.
+# effect on one in logs is relative. `natural` has the states on their own scale, and `names` says
+# what each name means in a functional.
 path_dynamics <- function(setting, scheme, shape) {
   sde <- measured_equations(setting)
   states <- sde$states
@@ -163,7 +157,8 @@ path_dynamics <- function(setting, scheme, shape) {
       sde$initial[names(states)],
       in_logs
     ),
-    names = c(natural, list(t = running_time()), sde$parameters, leaves("parameter", level_name))
+    natural = natural,
+    names = c(natural[setting$model$states], list(t = running_time()), sde$parameters)
   )
   dynamics$scheme <- choose_scheme(dynamics, scheme)
   if (scheme == "exact" && has_root_step(dynamics)) {
@@ -177,34 +172,10 @@ path_dynamics <- function(setting, scheme, shape) {
 inside_domain <- function(coefficient, floored) {
   at_risk <- Filter(function(y) y$level == 3, radicands(list(coefficient)))
   at_risk <- setdiff(ids_of(at_risk), ids_of(floored))
-  rewrite(list(coefficient), function(old, args) {
-    if (old$op %in% c("sqrt", "log", "pow") && any(ids_of(old$args[1]) %in% at_risk)) {
+  clamp <- function(old, args) {
+    if (any(ids_of(old$args[1]) %in% at_risk)) {
       apply_op(old$op, c(list(node(pmax(args[[1]], smallest_state))), args[-1]))
     }
-  })[[1]]
-}
-
-motion_count <- function(dynamics) length(dynamics$loadings[[1]])
-
-# The weight on each independent Brownian motion of a function with these `slopes` in the states.
-exposures <- function(dynamics, slopes) {
-  sizes <- Map(node_mul, slopes, dynamics$diffusion)
-  lapply(seq_len(motion_count(dynamics)), function(motion) {
-    sum_of_products(sizes, lapply(dynamics$loadings, `[[`, motion))
-  })
-}
-
-# The variance of `x` per unit of time.
-variance_rate <- function(dynamics, x) {
-  Reduce(node_add, lapply(exposures(dynamics, gradient_of(x, dynamics$states)), square_of), 0)
-}
-
-# The states' covariance per unit of time, times the vector `slopes`.
-covariance_times <- function(dynamics, slopes) {
-  weights <- exposures(dynamics, slopes)
-  Map(
-    function(size, loading) node_mul(size, sum_of_products(loading, weights)),
-    dynamics$diffusion,
-    dynamics$loadings
-  )
+  }
+  rewrite(list(coefficient), clamp, c("sqrt", "log", "pow"))[[1]]
 }

@@ -1,14 +1,23 @@
 # Every kind of model as one system of equations, under the measure that a functional asks for.
-#
-# A `setting` has the `model`, its `fixed` parameters, its claims' `truncation`, the `measure`, the
-# model's time at the start (`clock`), whether paths start `from_initial`, and the `activity` of
-# each Levy density. One that `keeps_densities` leaves those to be summed and compensated in
-# increments.
 
-# The time since the start of a path, before it is tied to a grid.
-running_time <- function() leaf("column", "<t>")
-
-start_name <- function(state) paste("<start>", state, recycle0 = TRUE)
+# All that a model's equations depend on: the `model`, its `fixed` parameters, its claims'
+# `truncation`, the `measure`, whether paths start `from_initial`, the model's time at their start
+# (`clock`), and the `activity` of each Levy density. A setting that also `keeps_densities` leaves
+# those to be summed and compensated in Levy increments.
+path_setting <- function(fit, start, measure = NULL) {
+  model <- fit$model
+  from_initial <- length(start) == 0
+  used <- c(names_in(c(model$drift, model$diffusion)), unlist(lapply(model$jumps, jump_names)))
+  list(
+    model = model,
+    fixed = fit$fixed,
+    truncation = if (model_kind(model)$has_claims) fit$truncation,
+    measure = measure,
+    from_initial = from_initial,
+    clock = if ("t" %in% used && !from_initial) fit$end else 0,
+    activity = jump_activity(model, fit$fixed, fit$coef)
+  )
+}
 
 # As sde_graph(), with the `parameters`, and the `sources` of jumps. Each source has a `rate`, a
 # `mark`, and an `effect` by state. The drift includes their compensators.
@@ -40,7 +49,7 @@ measured_equations <- function(setting) {
   }
   if (!setting$from_initial) {
     given <- started_states(model)
-    sde$initial[given] <- leaves("parameter", start_name(given))
+    sde$initial[given] <- leaves("parameter", given, "start")
   }
   c(sde, list(parameters = parameters))
 }
@@ -60,7 +69,15 @@ sde_system <- function(model, parameters, setting) {
       if ("infinite" %in% activity && !all(vapply(effect, vanishes, NA))) {
         abort_mcerror("With infinitely many jumps, {.arg effect} must be 0 at z = 0.", "not_levy")
       }
-      lapply(parts, c, list(effect = effect, compensated = source$compensated))
+      lapply(
+        parts,
+        c,
+        list(
+          effect = effect,
+          compensated = source$compensated,
+          is_endless = "infinite" %in% activity
+        )
+      )
     },
     model$jumps,
     setting$activity
@@ -85,7 +102,7 @@ jump_activity <- function(model, fixed, values) {
 # With negative binomial counts a third state multiplies the intensity, and `renewal(u)` draws it.
 risk_system <- function(model, parameters, setting) {
   mixed <- model$counts == "nbinom"
-  states <- leaves("state", c(model$states, if (mixed) "<mixing>"))
+  states <- leaves("state", c(model$states, if (mixed) "mixing"))
   mark <- law_mark(model$law, parameters, setting$truncation)
   retained <- parse_expr(model$retained, c(list(z = mark_leaf()), parameters))
   premium <- model$premium %||% 0
@@ -96,18 +113,19 @@ risk_system <- function(model, parameters, setting) {
   none <- lapply(states, function(state) 0)
   list(
     states = states,
-    initial = none,
+    initial = replace(none, names(none) == "mixing", list(1)),
     drift = replace(none, "x", list(node(premium + model$interest * states$x))),
     diffusion = replace(none, "x", list(if (model$diffuses) parameters$sigma else 0)),
     loadings = correlation_loadings(NULL, length(states), parameters),
     sources = list(list(
-      rate = node_mul(parameters$lambda, states$`<mixing>` %||% 1),
+      rate = node_mul(parameters$lambda, states$mixing %||% 1),
       mark = mark,
       effect = list(x = node_sub(retained), loss = retained),
-      compensated = FALSE
+      compensated = FALSE,
+      is_endless = FALSE
     )),
     renewal = if (mixed) {
-      function(u) list(`<mixing>` = gamma_quantile(u, parameters$size, parameters$size))
+      function(u) list(mixing = gamma_quantile(u, parameters$size, parameters$size))
     }
   )
 }
@@ -124,6 +142,3 @@ iid_system <- function(model, parameters, setting) {
     draw = law_mark(model$law, parameters)
   )
 }
-
-# The parameter that stands for the quantile while it is being sought.
-level_name <- "<level>"

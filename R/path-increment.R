@@ -5,13 +5,6 @@
 # The quantile is tabulated at these normal numbers. An FFT cannot see much further out.
 increment_knots <- seq(-6.5, 6.5, by = 1 / 32)
 
-# Calls `work(job)`, and again with each jump drawn singly if increments turn out not to serve.
-inverted_or_singly <- function(job, work) {
-  tryCatch(work(job), mcerror_no_increments = function(e) work(c(job, singly = TRUE)))
-}
-
-refuse_increments <- function() rlang::abort("Jumps must be drawn singly.", "mcerror_no_increments")
-
 # The model's dynamics with increments for steps, or NULL unless its one state is a Levy process
 # whose steps have a smooth density.
 levy_dynamics <- function(setting, scheme, shape) {
@@ -32,7 +25,7 @@ levy_dynamics <- function(setting, scheme, shape) {
   dynamics$diffusion[[1]] <- 1
   dynamics$loadings[[1]] <- list(1)
   dynamics$sources <- list()
-  dynamics$is_inverted <- TRUE
+  dynamics$increments <- compile_rows(list(external_curve(table, "quantile", 0, increment_knots)))
   dynamics$scheme <- list(label = "exact, with jumps summed", order = Inf, when = 0, step = step)
   dynamics
 }
@@ -81,12 +74,13 @@ increment_table <- function(dynamics) {
 }
 
 # A drift cannot push a path towards one large increment among many, or past the end of their table.
-check_increment_tilts <- function(tilts, times) {
-  drifts <- vapply(tilts, `[[`, 0, drift_names(1)[[1]])
-  if (length(tilts) == 0 || length(times) > 2 || any(drifts^2 * max(times) > 20)) {
-    refuse_increments()
-  }
+increment_tilts_serve <- function(tilts, times) {
+  drifts <- vapply(tilts, function(tilt) tilt$drift[[1]], 0)
+  length(tilts) > 0 && length(times) == 2 && all(drifts^2 * max(times) <= 20)
 }
+
+# Whether the table behind a dynamics' `increments` can be made at these values.
+increments_serve <- function(increments, values) is.finite(map_rows(increments, values)[[1]])
 
 # One table serves equal steps. These are the fewest that reach all the `dates`.
 equal_dates <- function(dates) {
@@ -97,7 +91,6 @@ equal_dates <- function(dates) {
       return(max(dates) * seq_len(count) / count)
     }
   }
-  refuse_increments()
 }
 
 # A source's jumps in a unit of time: the mean `count` of each `size`, and whether they are a Levy
@@ -111,7 +104,7 @@ jump_nodes <- function(rule, rate, inputs) {
   square <- rows$size^2 * rows$mass
   # A power near the limit keeps some of its variance below the smallest node.
   if (isTRUE(square[[length(square)]] > 1e-9 * sum(square, na.rm = TRUE))) {
-    refuse_increments()
+    return(cbind(size = NaN, count = 1, is_levy = 1))
   }
   cbind(size = rows$size, count = rows$mass / 64, is_levy = 1)
 }
@@ -131,7 +124,7 @@ tabulate_increment <- function(spec, inputs) {
     )
   }
   if (is.null(quantile) || !is_gentle(quantile, spec$in_logs)) {
-    refuse_increments()
+    quantile <- NaN * increment_knots
   }
   list(quantile = quantile)
 }

@@ -16,10 +16,10 @@ height_error <- 3e-7
 # nearly jumps, and needs far finer knots than a law's.
 height_odds <- seq(-24, 24, by = 1 / 512)
 
-plan_infinite_horizon <- function(dynamics, request) {
-  model <- request$setting$model
-  term <- request$terms[[1]]
-  gap <- straighten(dynamics, node_sub(dynamics$names$x, term$barrier))
+# The `moving` sections and the `value` of ruin below `barrier`, whether the start has `settled` it,
+# and about how many `heights` a path draws.
+ladder_path <- function(dynamics, model, barrier) {
+  gap <- straighten(dynamics, node_sub(dynamics$names$x, barrier))
   is_claims <- model_kind(model)$has_claims && model$interest == 0 && model$counts == "pois"
   is_brownian <- !has_events(dynamics) &&
     diffuses(dynamics, gap) &&
@@ -47,31 +47,18 @@ plan_infinite_horizon <- function(dynamics, request) {
   safe <- node(if_less(0, premium, 1, 0) * if_less(walk$load, 1, 1, 0) * if_less(capital, 0, 0, 1))
   value <- if_less(0, safe, walk$value, 1)
   if (is_claims) {
-    walk$sections[[1]]$`<next>` <- node_sub(1, safe)
-  }
-  built <- list(
-    moving = list(
-      sections = walk$sections,
-      timetable = c(list("start"), if (is_claims) c("events", "resume")),
-      motions = 0,
-      clock = if (is_claims) "<next>"
-    ),
-    values = list(value),
-    health = 0,
-    differenced = if (request$how == "difference") request$parameters,
-    is_centred = FALSE
-  )
-  c(
-    compile_terms(built, 1, request$parameters),
-    list(
-      scheme = "ladder heights",
-      has_floor = FALSE,
-      orders = Inf,
-      dates = 1,
-      settled = compile_rows(list(node_sub(1, safe))),
-      heights = compile_rows(list(walk$count %||% 0))
+    walk$sections[[1]] <- c(
+      walk$sections[[1]],
+      update_of(register("next_event"), node_sub(1, safe))
     )
+  }
+  moving <- list(
+    sections = walk$sections,
+    timetable = c(list("start"), if (is_claims) c("events", "resume")),
+    motions = 0,
+    clock = if (is_claims) register("next_event")
   )
+  list(moving = moving, value = value, settled = node_sub(1, safe), heights = walk$count %||% 0)
 }
 
 ladder_walk <- function(source, capital, premium, creep) {
@@ -94,7 +81,7 @@ ladder_walk <- function(source, capital, premium, creep) {
   )
   curve <- function(field, x) external_curve(table, field, node(log(x / top)), height_knots)
 
-  state <- leaves("state", c("left", "weight", "total", "count"))
+  state <- leaves("state", c("left", "weight", "total", "count"), "ladder")
   uniform <- function(k) {
     intern("uniform", list(key_leaf(), node_add(state$count, k)), sign = 2L)
   }
@@ -114,16 +101,17 @@ ladder_walk <- function(source, capital, premium, creep) {
   below <- node_mul(uniform(2), fits)
   height <- node(top * exp(external_curve(table, "height", log(below / (1 - below)), height_odds)))
   weight <- node(weight * load * external_number(table, "mass") * fits * exp(-tilt * height))
-  step <- list(
-    left = node(pmax(left - height, 1e-300)),
-    weight = weight,
-    total = total,
-    count = node_add(state$count, 2),
+  step <- c(
+    updates(
+      state,
+      list(node(pmax(left - height, 1e-300)), weight, total, node_add(state$count, 2))
+    ),
     # What a path could still add is at most its weight.
-    `<next>` = if_less(node(pmax(1e-10 * total, 1e-290)), weight, 0, 1)
+    update_of(register("next_event"), if_less(node(pmax(1e-10 * total, 1e-290)), weight, 0, 1))
   )
+  start <- updates(state[c("left", "weight")], list(node(pmax(capital, 1e-300)), 1))
   list(
-    sections = list(list(left = node(pmax(capital, 1e-300)), weight = 1), step, list()),
+    sections = list(start, step, list()),
     value = state$total,
     load = load,
     count = if_less(load, 1, node(10 + pmax(capital, 0) / mean), 0)

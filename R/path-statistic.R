@@ -1,33 +1,67 @@
-# Path statistics carry what a functional needs to know of the path so far. Each is a list of:
-#   leaf      stands for its reading in formulas
-#   reads   the nodes that it reads
-#   order     the weak order of its error on a grid; Inf if it has none
-#   bridged   whether it looks between the ends of a step
-#   times     its dates, if it has any
-#   read(view), and those of begin(view), advance(before, after, move) and observe(view) that it
-#   needs. The last three return the new values of its own stored states.
-# A move has a length `h` and `uniform(name)`, which is NULL if the move has no noise to sample.
+# Path statistics carry what a functional needs to know of the path so far.
 
-# The leaf of the statistic that `make(name)` builds. There is one for each distinct `identity`.
-add_statistic <- function(path, identity, make) {
-  name <- paste0("<", rlang::hash(rapply(identity, key_of, "environment", how = "replace")), ">")
-  if (is.null(path$statistics[[name]])) {
-    statistic <- list(leaf = leaf("state", name), order = Inf, bridged = FALSE)
-    made <- make(name)
-    statistic[names(made)] <- made
-    check_not_ahead(path, statistic)
-    path$statistics[[name]] <- statistic
-  }
-  path$statistics[[name]]$leaf
+#   leaf        stands for it in formulas
+#   reads       the nodes that it reads; `reads_at_once`, those that it needs from its first moment
+#   read        (view) its value
+#   begin       (view), advance (before, after, move) and observe (view) give the updates of its own
+#               registers: at the start, over a move, and at its dates. Each may be NULL.
+#   times       its dates, if it has any
+#   order       the weak order of its error on a grid; Inf if it has none
+#   bridged     whether it looks between the ends of a step
+#   weight      the register with the probability that it has not ended, if it can end
+#   maximum_of  the node whose running maximum it is
+#   tests       the conditions on which it stops the path
+# A move has a length `h` and `uniform(use, label)`, which is NULL if it has no noise to sample.
+new_statistic <- function(
+  reads,
+  read,
+  begin = NULL,
+  advance = NULL,
+  observe = NULL,
+  reads_at_once = reads,
+  times = NULL,
+  order = Inf,
+  bridged = FALSE,
+  weight = NULL,
+  maximum_of = NULL,
+  tests = NULL,
+  is_integral = FALSE
+) {
+  mget(names(formals()))
 }
 
-one <- function(name, value) stats::setNames(list(value), name)
+# The leaf of the statistic that `make(own)` builds. There is one for each distinct `identity`.
+# `own(field)` gives a register of its own.
+add_statistic <- function(path, identity, make) {
+  keyed <- function(x) {
+    if (is_node(x)) {
+      x$key
+    } else if (is.list(x)) {
+      lapply(x, keyed)
+    } else {
+      x
+    }
+  }
+  label <- rlang::hash(keyed(identity))
+  leaf <- leaf("state", label, "statistic")
+  if (is.null(path$statistics[[leaf$key]])) {
+    statistic <- c(make(function(field) register(field, label)), list(leaf = leaf))
+    check_not_ahead(path, statistic)
+    path$statistics[[leaf$key]] <- statistic
+  }
+  leaf
+}
+
+# The statistics that the list `roots` reads directly.
+statistics_in <- function(path, roots) {
+  path$statistics[keys_of(find_leaves(roots, "state", "statistic"))]
+}
 
 # The statistics that the list `roots` needs, inner ones first.
 statistics_of <- function(path, roots) {
   needed <- character()
   while (length(roots) > 0) {
-    found <- setdiff(intersect(leaf_names(roots, "state"), names(path$statistics)), needed)
+    found <- setdiff(names(statistics_in(path, roots)), needed)
     needed <- c(needed, found)
     roots <- unlist(lapply(path$statistics[found], `[[`, "reads"))
   }
@@ -36,16 +70,12 @@ statistics_of <- function(path, roots) {
 
 # Whether the path is read only at dates and through integrals, with no extreme, barrier or stop.
 is_read_smoothly <- function(path) {
-  all(vapply(path$statistics, function(w) !is.null(w$times) || isTRUE(w$is_integral), NA))
+  all(vapply(path$statistics, function(one) !is.null(one$times) || one$is_integral, NA))
 }
 
 check_not_ahead <- function(path, statistic) {
-  first <- function(w) min(w$times %||% 0)
-  inner <- intersect(
-    leaf_names(statistic$needs_known %||% statistic$reads, "state"),
-    names(path$statistics)
-  )
-  needed <- max(0, vapply(path$statistics[inner], first, 0))
+  first <- function(one) min(one$times %||% 0)
+  needed <- max(0, vapply(statistics_in(path, statistic$reads_at_once), first, 0))
   if (needed > first(statistic) * (1 + time_resolution)) {
     abort_mcerror(
       c(
@@ -58,38 +88,47 @@ check_not_ahead <- function(path, statistic) {
   }
 }
 
-# The value of a call to at(), integral(), average(), maximum() or minimum().
-path_function <- function(path, name, x, times) {
-  if (!is.null(times)) {
-    return(dated_statistic(path, name, x, times))
+# The view after a move that takes the model to the named list of `states` at `time`.
+move_path <- function(path, before, states, move, time, stops = TRUE) {
+  lag <- move$lag %||% node_mul(0.5, move$h)
+  after <- view_from(before, state_updates(states), time = time, lag = lag)
+  for (statistic in path$statistics) {
+    if (!is.null(statistic$advance) && (stops || is.null(statistic$tests))) {
+      store(after, statistic$advance(before, after, move))
+    }
   }
-  time <- running_time()
-  switch(
-    name,
-    integral = integral_statistic(path, x),
-    average = if_less(0, time, node(integral_statistic(path, x) / time), x),
-    maximum = maximum_statistic(path, x),
-    minimum = node_sub(maximum_statistic(path, node_sub(x)))
-  )
+  after
 }
 
-# The trapezoid rule. Each step adds its start's whole weight and owes its end's half, the view's
-# lag, so the integrand is computed once a step.
+# Above zero unless every term has an `until`, and has surely stopped.
+still_running <- function(path, view) {
+  weights <- lapply(path$needs, function(statistics) {
+    Find(function(one) !is.null(one$tests), statistics)$weight
+  })
+  if (length(weights) == 0 || any(vapply(weights, is.null, NA))) {
+    return(1)
+  }
+  Reduce(node_add, lapply(weights, carried, view = view))
+}
+
+# The trapezoid rule. A step adds all the weight of its start, and leaves the half that is due to
+# its end as the view's lag. The integrand is then computed once a step.
 integral_statistic <- function(path, x) {
   if (level_of(x) <= 1) {
     return(node_mul(x, running_time()))
   }
-  add_statistic(path, list("integral", x), function(name) {
-    list(
+  add_statistic(path, list("integral", x), function(own) {
+    total <- own("total")
+    new_statistic(
       reads = list(x),
       order = 2,
       is_integral = TRUE,
       advance = function(before, after, move) {
-        total <- node(stored(before, name) + (before$lag + 0.5 * move$h) * see(before, x))
+        sum <- node(carried(before, total) + (before$lag + 0.5 * move$h) * see(before, x))
         owed <- node(0.5 * move$h - after$lag)
-        one(name, if (is_number(owed, 0)) total else node(total + owed * see(after, x)))
+        update_of(total, if (is_number(owed, 0)) sum else node(sum + owed * see(after, x)))
       },
-      read = function(view) node(stored(view, name) + view$lag * see(view, x))
+      read = function(view) node(carried(view, total) + view$lag * see(view, x))
     )
   })
 }
@@ -102,27 +141,29 @@ dated_statistic <- function(path, kind, x, times) {
     node_add
   )
   is_sum <- kind %in% c("at", "average")
-  add_statistic(path, list(kind, x, times), function(name) {
-    count <- paste(name, "count")
-    list(
+  add_statistic(path, list(kind, x, times), function(own) {
+    total <- own("total")
+    count <- own("dates")
+    new_statistic(
       reads = list(x),
       times = times,
-      begin = function(view) {
-        stats::setNames(list(switch(kind, maximum = -Inf, minimum = Inf, 0), 0), c(name, count))
-      },
+      begin = function(view) update_of(total, switch(kind, maximum = -Inf, minimum = Inf, 0)),
       observe = function(view) {
-        values <- list(combine(stored(view, name), see(view, x)), node_add(stored(view, count), 1))
-        stats::setNames(values, c(name, count))
+        values <- list(
+          combine(carried(view, total), see(view, x)),
+          node_add(carried(view, count), 1)
+        )
+        updates(list(total, count), values)
       },
       read = function(view) {
-        total <- stored(view, name)
-        seen <- if (view$stage == "running") stored(view, count) else length(times)
+        value <- carried(view, total)
+        seen <- if (view$stage == "running") carried(view, count) else length(times)
         if (view$stage == "stopped") {
-          left <- node_sub(length(times), stored(view, count))
+          left <- node_sub(length(times), carried(view, count))
           rest <- if (is_sum) node_mul(left, see(view, x)) else see(view, x)
-          total <- if_less(0, left, combine(total, rest), total)
+          value <- if_less(0, left, combine(value, rest), value)
         }
-        if (kind == "average") node(total / seen) else total
+        if (kind == "average") node(value / seen) else value
       }
     )
   })

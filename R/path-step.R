@@ -53,17 +53,6 @@ choose_scheme <- function(dynamics, wanted) {
   schemes[[if (wanted == "auto") best else wanted]]
 }
 
-# Whether small jumps are approximated, or a rate changes between jumps.
-jumps_need_grid <- function(dynamics) {
-  still <- vapply(dynamics$drift, is_number, NA, 0) & vapply(dynamics$diffusion, is_number, NA, 0)
-  moving <- c(dynamics$states[!still], list(running_time()))
-  any(vapply(
-    dynamics$sources,
-    function(source) isTRUE(source$is_small) || depends_on(source$rate, moving),
-    NA
-  ))
-}
-
 euler_step <- function(state, dynamics, before, h) {
   list(
     mean = node(stored(before, state) + see(before, dynamics$drift[[state]]) * h),
@@ -109,7 +98,10 @@ matched_step <- function(state, dynamics, before, h) {
   x <- dynamics$states[[state]]
   mean <- node(pmax(step$mean, smallest_state))
   # Halfway to the mean, so that a state at zero regains its noise within the step.
-  halfway <- view_from(before, list(node(0.5 * (see(before, x) + mean))), state)
+  halfway <- view_from(
+    before,
+    update_of(register("stored", state), node(0.5 * (see(before, x) + mean)))
+  )
   scale <- node_mul(step$damping %||% 1, see(halfway, dynamics$diffusion[[state]]))
   variance <- node(log1p(h * (scale / mean)^2))
   list(mean = node(-0.5 * variance), scale = node(sqrt(variance) / sqrt(h)), factor = mean)

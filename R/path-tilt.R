@@ -1,58 +1,96 @@
-# Importance sampling. A tilted path draws its noise from another law, and carries the log of the
-# likelihood ratio. The tilt acts on the underlying uniform and normal numbers, so it suits any
-# model, and the weight has no derivative in the parameters. It has four kinds of constant:
-#   drift k  is added to Brownian motion k, and has a value for each phase of the horizon
-#   rate     multiplies the intensity of jumps
-#   power    a mark exceeded with probability u becomes one exceeded with probability u^power...
-#   share    ...for this share of the marks. A small share suits one large jump among many.
+# Importance sampling (Glasserman 2004, section 4.6). A tilted path draws its noise from another
+# law, and carries the log of the likelihood ratio. The tilt acts on the underlying uniform and
+# normal numbers, so it suits any model, and the weight has no derivative in the parameters.
+#   drift  is added to the Brownian motions: a row for each phase of the horizon, a column for each
+#   rate   multiplies the intensity of jumps
+#   power  a mark exceeded with probability u becomes one exceeded with probability u^power...
+#   share  ...for this share of the marks. A small share suits one large jump among many.
 # An event that can happen in several ways has several tilts. Each path follows one, and is weighted
-# by their mixture. It also carries its weight under a `rival`, and the sums that fit a tilt.
+# by their mixture. It also carries its weight under one more, the rival, and the sums that fit a
+# tilt.
+new_tilt <- function(motions) {
+  list(rate = 1, power = 1, share = 1, drift = matrix(0, length(phase_starts), motions))
+}
 
-tilt_name <- function(name, set) paste0("<tilt ", set, "> ", name, recycle0 = TRUE)
+# The program's values for a list of `tilts`, the last of which is the rival.
+tilt_values <- function(tilts) {
+  field <- function(name) unlist(lapply(tilts, `[[`, name))
+  list(
+    tilt_rate = field("rate"),
+    tilt_power = field("power"),
+    tilt_share = field("share"),
+    tilt_drift = field("drift")
+  )
+}
 
-# `value(constant)`, for the constants of the tilt that the path follows.
+# The leaves of the `set`-th tilt.
+tilt_leaves <- function(path, set) {
+  count <- length(phase_starts) * motion_count(path$dynamics)
+  drift <- leaves("parameter", as.integer((set - 1) * count + seq_len(count)), "tilt_drift")
+  own <- function(field) leaf("parameter", as.integer(set), field)
+  list(
+    rate = own("tilt_rate"),
+    power = own("tilt_power"),
+    share = own("tilt_share"),
+    drift = matrix(drift, length(phase_starts))
+  )
+}
+
+# `value(tilt)`, for the tilt that the path follows.
 own_tilt <- function(path, view, value) {
-  values <- lapply(seq_len(path$tilts), function(set) value(tilt_constants(set)))
+  values <- lapply(seq_len(path$tilts), function(set) value(tilt_leaves(path, set)))
+  choice <- carried(view, register("tilt_choice"))
   chosen <- values[[1]]
   for (set in seq_along(values)[-1]) {
-    chosen <- if_less(stored(view, "<choice>"), (set - 1) / path$tilts, chosen, values[[set]])
+    chosen <- if_less(choice, (set - 1) / path$tilts, chosen, values[[set]])
   }
   chosen
 }
 
-tilt_constants <- function(set) function(name) leaf("parameter", tilt_name(name, set))
+# The log-likelihood ratio of each tilt, and then of the rival.
+log_weights <- function(path) leaves("state", seq_len(path$tilts + 1), "log_weight")
 
-own_constants <- function(path, view) {
-  function(name) own_tilt(path, view, function(constant) constant(name))
-}
-
-add_to <- function(view, name, amount) {
-  store(view, one(name, node_add(stored(view, name), stop_gradient(amount))))
-}
-
-# `log_ratio(constant)` is built for each set of constants.
+# `log_ratio(tilt)` is built for each of them.
 add_weight <- function(path, view, log_ratio) {
-  for (set in c(seq_len(path$tilts), "rival")) {
-    add_to(view, tilt_name("weight", set), log_ratio(tilt_constants(set)))
+  weights <- log_weights(path)
+  for (set in seq_along(weights)) {
+    add_to(view, weights[[set]], stop_gradient(log_ratio(tilt_leaves(path, set))))
   }
 }
 
+# The registers that fit a tilt: the `time` and the `noise` in each phase, the `exposure` to jumps,
+# the number of `marks`, how many of them were `raised`, and those marks' total `rarity`.
+tilt_sums <- function(path) {
+  phases <- length(phase_starts)
+  own <- function(name) list(register("tilt_sum", name))
+  list(
+    time = leaves("state", seq_len(phases), "tilt_time"),
+    noise = leaves("state", seq_len(phases * motion_count(path$dynamics)), "tilt_noise"),
+    exposure = own("exposure"),
+    marks = own("marks"),
+    raised = own("raised"),
+    rarity = own("rarity")
+  )
+}
+
+add_to_sum <- function(view, name, amount) {
+  add_to(view, register("tilt_sum", name), stop_gradient(amount))
+}
+
 # 1 while the tilt acts. Tilting a path that is already ruined would only add noise.
-gate_of <- function(path, view) if (is.null(path$goal)) 1 else stored(view, "<gate>")
+gate_of <- function(path, view) if (is.null(path$goal)) 1 else carried(view, register("gate"))
 
 update_gate <- function(path, view) {
   if (path$tilts > 0 && !is.null(path$goal)) {
-    unflagged <- rewrite(list(path$goal), function(old, args) {
-      if (old$op == "less") if_less(args[[1]], args[[2]], 1, 0)
-    })
-    store(view, list(`<gate>` = if_less(see(view, unflagged[[1]]), 0.999, 1, 0)))
+    tests <- find_nodes(list(path$goal), "less")
+    unflagged <- lapply(tests, function(test) if_less(test$args[[1]], test$args[[2]], 1, 0))
+    goal <- see(view, replace_nodes(path$goal, tests, unflagged))
+    set_register(view, register("gate"), if_less(goal, 0.999, 1, 0))
   }
 }
 
 # The shares of the horizon near which phases start. A path that reverts is best pushed at the end.
 phase_starts <- c(0, 1 / 4, 1 / 2, 3 / 4, 7 / 8, 15 / 16)
-
-edge_names <- paste("<phase>", seq_along(phase_starts))
 
 # The times of the grid at which the phases start. Those left over start at the horizon.
 phase_edges <- function(times) {
@@ -62,61 +100,56 @@ phase_edges <- function(times) {
   } else {
     times
   }
-  stats::setNames(c(unique(edges), rep(max(times), count))[seq_len(count)], edge_names)
+  c(unique(edges), rep(max(times), count))[seq_len(count)]
 }
-
-# A row for each phase, and a column for each motion.
-drift_names <- function(motions) {
-  outer(seq_along(phase_starts), seq_len(motions), sprintf, fmt = "drift %2$d in %1$d")
-}
-
-phase_names <- paste("time in", seq_along(phase_starts))
 
 tilted_noise <- function(path, view, noise, h) {
   if (path$tilts == 0) {
     return(noise)
   }
   gate <- gate_of(path, view)
-  edges <- c(-Inf, lapply(leaves("parameter", edge_names[-1]), node_mul, 1 - 1e-9), Inf)
-  is_in <- lapply(seq_along(phase_starts), function(k) {
+  phases <- seq_along(phase_starts)
+  edges <- c(-Inf, lapply(leaves("parameter", phases[-1], "phase"), node_mul, 1 - 1e-9), Inf)
+  is_in <- lapply(phases, function(k) {
     if_less(view$time, edges[[k]], 0, if_less(view$time, edges[[k + 1]], 1, 0))
   })
-  add_by_phase <- function(names, amount) {
-    Map(
-      function(name, now) add_to(view, tilt_name(name, "sum"), node(now * gate * amount)),
-      names,
-      is_in
-    )
+  sums <- tilt_sums(path)
+  add_by_phase <- function(registers, amount) {
+    for (k in phases) {
+      add_to(view, registers[[k]], stop_gradient(node(is_in[[k]] * gate * amount)))
+    }
   }
-  add_by_phase(phase_names, h)
+  add_by_phase(sums$time, h)
   lapply(seq_along(noise), function(k) {
-    names <- drift_names(k)[, k]
-    drift <- function(constant) sum_of_products(is_in, lapply(names, constant))
+    drift <- function(tilt) sum_of_products(is_in, tilt$drift[, k])
     shifted <- node(noise[[k]] + gate * own_tilt(path, view, drift) * h)
-    add_weight(path, view, function(constant) {
-      node(gate * drift(constant) * (0.5 * drift(constant) * h - shifted))
+    add_weight(path, view, function(tilt) {
+      node(gate * drift(tilt) * (0.5 * drift(tilt) * h - shifted))
     })
-    add_by_phase(names, shifted)
+    add_by_phase(matrix(sums$noise, length(phases))[, k], shifted)
     shifted
   })
 }
 
 rate_tilt <- function(path, view) {
-  if (path$tilts > 0) node(1 + gate_of(path, view) * (own_constants(path, view)("rate") - 1)) else 1
+  if (path$tilts == 0) {
+    return(1)
+  }
+  node(1 + gate_of(path, view) * (own_tilt(path, view, function(tilt) tilt$rate) - 1))
 }
 
 # `exposure` is the untilted intensity, integrated over a move.
 weigh_waiting <- function(path, view, exposure) {
   if (path$tilts > 0) {
     exposure <- node_mul(gate_of(path, view), exposure)
-    add_weight(path, view, function(constant) node((constant("rate") - 1) * exposure))
-    add_to(view, tilt_name("exposure", "sum"), exposure)
+    add_weight(path, view, function(tilt) node((tilt$rate - 1) * exposure))
+    add_to_sum(view, "exposure", exposure)
   }
 }
 
 weigh_arrival <- function(path, view) {
   if (path$tilts > 0) {
-    add_weight(path, view, function(constant) node(-gate_of(path, view) * log(constant("rate"))))
+    add_weight(path, view, function(tilt) node(-gate_of(path, view) * log(tilt$rate)))
   }
 }
 
@@ -125,31 +158,35 @@ tilted_uniform <- function(path, view, u) {
     return(u)
   }
   gate <- gate_of(path, view)
-  own <- own_constants(path, view)
-  share <- node_mul(gate, own("share"))
+  own <- lapply(c(share = "share", power = "power"), function(name) {
+    own_tilt(path, view, function(tilt) tilt[[name]])
+  })
+  share <- node_mul(gate, own$share)
   rescaled <- node(if_less(u, share, u, u - share) / if_less(u, share, share, 1 - share))
-  rarity <- node(pmin(pmax(-log(rescaled) * if_less(u, share, own("power"), 1), 2e-16), 700))
-  boosted <- function(constant) {
-    node(gate * constant("share") / constant("power") * exp(rarity * (1 - 1 / constant("power"))))
+  rarity <- node(pmin(pmax(-log(rescaled) * if_less(u, share, own$power, 1), 2e-16), 700))
+  raised <- function(tilt) {
+    node(gate * tilt$share / tilt$power * exp(rarity * (1 - 1 / tilt$power)))
   }
-  density <- function(constant) node(1 - gate * constant("share") + boosted(constant))
-  add_weight(path, view, function(constant) node(-log(density(constant))))
-  belongs <- node(boosted(own) / density(own))
-  add_to(view, tilt_name("marks", "sum"), gate)
-  add_to(view, tilt_name("boosted", "sum"), belongs)
-  add_to(view, tilt_name("rarity", "sum"), node_mul(belongs, rarity))
+  density <- function(tilt) node(1 - gate * tilt$share + raised(tilt))
+  add_weight(path, view, function(tilt) node(-log(density(tilt))))
+  belongs <- node(raised(own) / density(own))
+  add_to_sum(view, "marks", gate)
+  add_to_sum(view, "raised", belongs)
+  add_to_sum(view, "rarity", node_mul(belongs, rarity))
   node(exp(-rarity))
 }
 
-# The likelihood ratio of the path so far.
-path_weight <- function(path, view) {
-  logs <- lapply(tilt_name("weight", seq_len(path$tilts)), stored, view = view)
+# The likelihood ratio of the path so far under its mixture of tilts.
+tilt_weight <- function(path, view) {
+  logs <- lapply(log_weights(path)[seq_len(path$tilts)], carried, view = view)
   if (path$tilts < 2) {
     return(node(exp(Reduce(node_add, logs, 0))))
   }
   node(path$tilts / Reduce(node_add, lapply(logs, function(x) node(exp(-x)))))
 }
 
-tilt_sums <- function(motions) {
-  tilt_name(c(phase_names, "exposure", "marks", "boosted", "rarity", drift_names(motions)), "sum")
+boost_weight <- function(path, view) {
+  if (path$is_boosted) node(exp(carried(view, register("boost")))) else 1
 }
+
+path_weight <- function(path, view) node_mul(tilt_weight(path, view), boost_weight(path, view))

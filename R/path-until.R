@@ -94,7 +94,7 @@ stopped_view <- function(path, way, before, after, move) {
     states <- onto_boundary(
       path$dynamics,
       test$gap,
-      view_from(after, states, time = node_add(before$time, h))
+      view_from(after, state_updates(states), time = node_add(before$time, h))
     )
   }
   moved <- move_path(path, before, states, list(h = h), node_add(before$time, h), stops = FALSE)
@@ -103,10 +103,10 @@ stopped_view <- function(path, way, before, after, move) {
 
 # Newton's method, in the direction in which the noise most easily takes the states there.
 onto_boundary <- function(dynamics, gap, view) {
-  slopes <- gradient_of(gap, dynamics$states)
-  direction <- covariance_times(dynamics, slopes)
-  distance <- node(pmax(gap, 0) / pmax(sum_of_products(slopes, direction), 1e-150))
-  is_flat <- all(vapply(slopes, level_of, 0L) < 3)
+  derivatives <- gradient_of(gap, dynamics$states)
+  direction <- covariance_times(dynamics, derivatives)
+  distance <- node(pmax(gap, 0) / pmax(sum_of_products(derivatives, direction), 1e-150))
+  is_flat <- all(vapply(derivatives, level_of, 0L) < 3)
   for (iteration in seq_len(if (is_flat) 1 else 3)) {
     states <- Map(
       function(state, towards) {
@@ -115,7 +115,7 @@ onto_boundary <- function(dynamics, gap, view) {
       names(dynamics$states),
       direction
     )
-    view <- view_from(view, states)
+    view <- view_from(view, state_updates(states))
   }
   states
 }
@@ -146,8 +146,9 @@ stop_statistic <- function(path, value, ways) {
   add_statistic(
     path,
     list("until", value, lapply(ways, lapply, `[`, c("gap", "strict"))),
-    function(name) {
-      weight <- paste(name, "weight")
+    function(own) {
+      paid_so_far <- own("total")
+      weight <- own("weight")
       # `probability(way)` is that of stopping in this way, and `paid(way)` the value if so.
       settle <- function(total, running, probability, paid) {
         for (way in ways) {
@@ -155,15 +156,15 @@ stop_statistic <- function(path, value, ways) {
           total <- node_add(total, weighted(stopping, paid(way)))
           running <- if_less(running, 1e-290, 0, node_sub(running, stopping))
         }
-        stats::setNames(list(total, running), c(name, weight))
+        updates(list(paid_so_far, weight), list(total, running))
       }
       all_of <- function(way, ...) Reduce(node_mul, lapply(way, ...))
-      list(
+      new_statistic(
         reads = c(list(value), gaps),
-        needs_known = gaps,
+        reads_at_once = gaps,
         order = if (is_straight) Inf else 1,
         bridged = !is_straight,
-        stops = TRUE,
+        tests = tests,
         weight = weight,
         begin = function(view) {
           paid <- see(view_from(view, stage = "stopped"), value)
@@ -171,8 +172,8 @@ stop_statistic <- function(path, value, ways) {
         },
         advance = function(before, after, move) {
           settle(
-            stored(before, name),
-            stored(before, weight),
+            carried(before, paid_so_far),
+            carried(before, weight),
             function(way) all_of(way, stop_probability, path$dynamics, before, after, move),
             function(way) {
               there <- if (is.null(move$uniform)) value else given_tests(value, way, TRUE)
@@ -181,8 +182,8 @@ stop_statistic <- function(path, value, ways) {
           )
         },
         read = function(view) {
-          running <- weighted(stored(view, weight), see(view, given_tests(value, alone, FALSE)))
-          node_add(stored(view, name), running)
+          running <- weighted(carried(view, weight), see(view, given_tests(value, alone, FALSE)))
+          node_add(carried(view, paid_so_far), running)
         }
       )
     }

@@ -172,7 +172,8 @@ first_lurch <- function(process, kit, to) {
   if (!is.na(far)) summed$steps + ceiling(far / length(anchor$theta))
 }
 
-# Moves the anchor to the estimate where it was last summed, if that is `due` or the anchor is stale.
+# Moves the anchor to the estimate where it was last summed, if that is `due` or the anchor is
+# stale.
 review_anchor <- function(process, kit, due) {
   theta <- process$anchor$theta
   summed <- process$summed

@@ -47,8 +47,8 @@ side_scale <- function(coefficients, centre, reach) {
   })
 }
 
-# Adds the `log_density` on the side's scale, its `highest` value, and the `end` beyond which there is no
-# mass to speak of. NULL if the density does not fall away.
+# Adds the `log_density` on the side's scale, its `highest` value, and the `end` beyond which there
+# is no mass to speak of. NULL if the density does not fall away.
 follow_side <- function(coefficients, side) {
   rise <- function(from, to) {
     slope <- function(x) {

@@ -1,10 +1,11 @@
-# Chooses paths and steps: adds paths, or refines the grid, until the answer meets its goals.
+# The one adaptive driver: adds paths, or refines the grid, until each term meets its goals.
 
 fewest_paths <- 4096
 max_paths <- 2^36
 
-# Refining stops here. A grid that the user gives may have `max_steps`.
-most_automatic_steps <- 2^15
+# In a run of more terms than this, each leaves as soon as it has met its goals. Fewer stay together
+# on the same paths, so that their differences are as precise as can be.
+most_terms_together <- 16
 
 # The instructions, summed over paths, that a run may spend unless `paths` is given.
 work_budget <- function() {
@@ -13,133 +14,128 @@ work_budget <- function() {
   budget
 }
 
-# The grid's times after `refinements` halvings.
-grid_times <- function(run, steps, refinements) {
-  plan <- run$plan
-  if (!is.null(steps)) {
-    return(given_times(plan$dates, steps))
-  }
-  if (all(is.infinite(plan$orders))) {
-    return(merge_times(plan$dates))
-  }
-  # Three grids that all step over a feature would agree with each other. So the coarsest must
-  # resolve the drift's own time scale, and has a prime number of steps where time matters.
-  coarsest <- max(
-    if (plan$varies_in_time) 61 else 8,
-    min(ceiling(run$stiffness * max(plan$horizons)), 2048)
-  )
-  divided_times(plan$dates, plan$horizons, coarsest, 4 * 2^refinements)
+# How the driver works a run. A run has at least the `paths` that count so far, whether they are
+# `sobol` points, and its latest `sample`.
+#   cost      (run) the instructions that one path takes
+#   opening   (run, goal) how many paths to start with
+#   draw      (run, paths) the run with that many paths in all. Its sample is NULL if it has changed
+#             its method instead, and must be drawn again.
+#   describe  (run) the `steps`, `sampling` and `scheme`, for the estimate
+#   refine    (run) the run on a finer grid, or NULL
+#   defers    (run, verdict) which terms need a run of their own
+#   keep      (run, which) the run with only those terms, or NULL if they can't be parted
+#   most      the most paths that it can draw
+new_sampler <- function(
+  cost,
+  opening,
+  draw,
+  describe,
+  refine = function(run) NULL,
+  defers = function(run, verdict) FALSE,
+  keep = NULL,
+  most = max_paths
+) {
+  mget(names(formals()))
 }
 
-# Stopping as soon as the error looks small favours runs that understate it. So a cheap run starts
-# with as many paths as a millisecond or two allow, which is most often enough.
-opening_paths <- function(cost) min(max(2^floor(log2(2e7 / cost)), fewest_paths), 2^17)
-
-# Returns the last estimate and its goals, with the `paths` and `steps` that were run.
-# `judge(estimate)` gives the goals.
-adapt_run <- function(run, paths, steps, judge) {
-  ladder <- is.null(steps) && any(is.finite(run$plan$orders))
-  left <- if (is.null(paths)) work_budget() else Inf
-  refinements <- 0
+# Returns the `estimates` with their `rows`, the samples of the terms that were `deferred`, and the
+# last `run`. The goal's tolerance, if it has one, is indexed by row.
+adapt <- function(run, sampler, theta, goal) {
+  budget <- work_budget()
+  left <- if (is.null(goal$paths)) budget else Inf
+  tolerance <- goal$tolerance
+  found <- list()
+  wanted <- sampler$opening(run, goal)
   repeat {
-    times <- grid_times(run, steps, refinements)
-    can_refine <- ladder && 2 * length(times) <= most_automatic_steps
-    result <- fill_grid(run, new_accumulator(run, times, ladder), paths, judge, left, can_refine)
-    left <- result$left
-    run <- result$run
-    if (result$outcome == "done") {
-      break
+    cost <- sampler$cost(run)
+    left <- left - cost * (wanted - run$paths)
+    run <- sampler$draw(run, wanted)
+    if (is.null(run$sample)) {
+      next
     }
-    if (result$outcome == "refine") {
-      refinements <- refinements + 1
-    } else {
-      run <- replan(run, how = result$outcome)
+    goal["tolerance"] <- list(tolerance[run$sample$rows])
+    verdict <- judge_sample(run$sample, theta, goal)
+    stays <- !rep_len(sampler$defers(run, verdict), length(verdict$shortfall))
+    finer <- if (any(verdict$too_coarse[stays]) && 2 * cost * wanted <= left) sampler$refine(run)
+    more <- goal$paths %||%
+      next_paths(wanted, verdict$shortfall[stays], left / cost, budget / cost, run$sobol)
+    more <- min(more, sampler$most)
+    is_over <- is.null(finer) && more <= wanted
+    is_done <- stays & (is_over | may_leave(sampler, verdict, goal))
+    found <- with_leavers(found, run, sampler, verdict, goal, is_done, !stays)
+    stays <- stays & !is_done
+    if (!any(stays)) {
+      return(c(found, list(run = run)))
     }
+    run <- finer %||% run
+    if (!all(stays)) {
+      run <- sampler$keep(run, which(stays))
+    }
+    wanted <- if (is.null(finer)) more else sampler$opening(run, goal)
   }
-  c(result$estimate, list(steps = length(times) - 1, ladder = ladder, run = run))
 }
 
-# Adds paths on one grid. The `outcome` is "done", "refine", or the kind of gradient to change to.
-fill_grid <- function(run, accumulator, paths, judge, left, can_refine) {
-  cost <- sum(level_costs(accumulator, run))
-  finish <- function(outcome, estimate = NULL) {
-    list(outcome = outcome, estimate = estimate, left = left, run = run)
-  }
-  afresh <- accumulator
-  # Even given paths start with a trial, if that may show the grid or the level to be wrong.
-  is_trial <- can_refine || !is.null(run$level)
-  wanted <- if (is.null(paths)) opening_paths(cost) else min(paths, if (is_trial) fewest_paths)
-  while (wanted > accumulator$paths) {
-    tuned <- tune_run(run, accumulator$times, max(wanted, paths))
-    if (is.null(tuned)) {
-      return(finish("no kernel"))
-    }
-    run <- tuned
-    left <- left - cost * (wanted - accumulator$paths)
-    accumulator <- extend_accumulator(accumulator, run, wanted)
-    estimate <- accumulated_estimate(accumulator, run)
-    remedy <- sounder_gradient(run, estimate) %||%
-      check_finite(estimate, run, can_refine && length(accumulator$times) <= 4096)
-    if (!is.null(remedy)) {
-      return(finish(remedy))
-    }
-    if (!is.null(run$level)) {
-      step <- step_level(run, estimate, accumulator$times)
-      run <- step$run
-      estimate <- step$estimate
-    }
-    if (!is.null(estimate)) {
-      goals <- judge(estimate)
-      if (all(can_refine, goals$too_coarse, 2 * cost * wanted <= left)) {
-        return(finish("refine"))
-      }
-      wanted <- paths %||%
-        next_paths(wanted, goals$shortfall, left / cost, work_budget() / cost, run$sobol)
-    }
-    # Paths run at an earlier level do not count towards the new one.
-    if (!is.null(run$level) && (is.null(estimate) || wanted > accumulator$paths)) {
-      accumulator <- afresh
-    }
-  }
-  finish("done", c(estimate, goals, list(paths = accumulator$paths)))
+may_leave <- function(sampler, verdict, goal) {
+  is_free <- is.null(goal$paths) && !is.null(sampler$keep)
+  is_free &
+    length(verdict$shortfall) > most_terms_together &
+    verdict$shortfall <= 1 &
+    !verdict$too_coarse
 }
 
-# The kind of gradient to change to, if the automatic choice has proved unsound.
-sounder_gradient <- function(run, estimate) {
-  if (!run$request$how %in% c("auto", "no kernel") || !all(is.finite(estimate$mean[, 1]))) {
-    return(NULL)
+# `found`, with the terms of the run that are done or deferred.
+with_leavers <- function(found, run, sampler, verdict, goal, is_done, is_deferred) {
+  sample <- run$sample
+  if (any(is_done)) {
+    estimate <- sample_estimate(sample, verdict, goal, run$paths, sampler$describe(run))
+    found$estimates <- c(found$estimates, list(pick_estimate(estimate, which(is_done))))
+    found$rows <- c(found$rows, list(sample$rows[is_done]))
   }
-  # A kernel reads the formula on both sides of a comparison, and one side may be undefined there.
-  # A score is infinite where a mark has rounded to the end of its range.
-  if (!all(is.finite(estimate$mean))) {
-    return(if (is.null(run$plan$gaps)) "difference" else "no kernel")
+  found$deferred$rows <- c(found$deferred$rows, sample$rows[is_deferred])
+  found$deferred$baseline <- c(found$deferred$baseline, sample$baseline[is_deferred])
+  found
+}
+
+# A user who gives `paths` has chosen the noise, and hears only of a bias that stands out from it.
+sample_estimate <- function(sample, verdict, goal, paths, description) {
+  missed <- verdict$excess > 1
+  if (!is.null(goal$paths)) {
+    missed[, c("mc_se", "gradient")] <- FALSE
+    missed[, "grid_bias"] <- missed[, "grid_bias"] & abs(sample$bias[, 1]) > 3 * sample$se[, 1]
   }
-  if (!run$plan$has_floor) {
-    return(NULL)
-  }
-  # Where paths reach a floor at which the diffusion's slope is infinite, as in sqrt(x), the
-  # derivative process can have no variance, and its standard error means nothing.
-  sizes <- rep(abs(run$values[run$plan$parameters]), each = nrow(estimate$mean))
-  ratio <- estimate$spread[, -1] * sizes / estimate$spread[, 1]
-  # A kernel alone makes a derivative some ten times noisier, but leaves the groups' means normal.
-  share <- largest_share(estimate$deviations[, -seq_len(nrow(estimate$mean)), drop = FALSE])
-  is_even <- !is.null(run$plan$gaps) & (share < 0.35) %in% TRUE
-  wild <- ratio > ifelse(is_even, 250, 25)
-  if (any(wild & estimate$spread[, 1] > 0, na.rm = TRUE)) "difference"
+  new_estimate(
+    value = sample$mean[, 1],
+    gradient = sample$mean[, -1, drop = FALSE],
+    bias = sample$bias[, 1],
+    tolerance = verdict$tolerance,
+    cost = list(paths = paths, steps = description$steps),
+    method = description[c("sampling", "scheme")],
+    mc_se = sample$se[, 1],
+    gradient_se = sample$se[, -1],
+    missed = missed,
+    is_unseen = verdict$is_unseen,
+    is_flat = sample$is_flat,
+    deviations = all_groups(sample$deviations[, seq_along(sample$rows), drop = FALSE])
+  )
+}
+
+all_groups <- function(deviations) {
+  rbind(deviations, matrix(0, the$engine$groups - nrow(deviations), ncol(deviations)))
 }
 
 # Sobol points are balanced in powers of two, and their error falls faster than the square root.
-next_paths <- function(paths, shortfall, affordable, budget, sobol) {
+next_paths <- function(paths, shortfalls, affordable, budget, sobol) {
+  shortfall <- max(shortfalls, 0)
   if (shortfall <= 1) {
     return(paths)
   }
   # A goal that the whole budget could not reach gets a fifth of it.
-  if (paths * shortfall^(if (sobol) 1.5 else 2) > budget) {
+  if (paths * min(shortfalls[shortfalls > 1])^(if (sobol) 1.5 else 2) > budget) {
     affordable <- affordable - 0.8 * budget
   }
   factor <- min(
     if (sobol) 2^ceiling(1.5 * log2(1.2 * shortfall)) else max(1.2 * shortfall^2, 1.5),
-    16
+    if (length(shortfalls) > most_terms_together) 4 else 16
   )
   most <- min(paths + max(affordable, 0), max_paths) / paths
   if (most < 2) {
@@ -147,33 +143,4 @@ next_paths <- function(paths, shortfall, affordable, budget, sobol) {
   }
   factor <- min(factor, if (sobol) 2^floor(log2(most)) else most)
   ceiling(paths * factor / the$engine$lanes) * the$engine$lanes
-}
-
-# NULL if all is finite. A coarse grid can explode where the process does not, so it is refined
-# while it `can_refine`.
-check_finite <- function(estimate, run, can_refine) {
-  if (!estimate$exploded && all(is.finite(estimate$mean + estimate$se))) {
-    return(NULL)
-  }
-  if (can_refine) {
-    return("refine")
-  }
-  if (estimate$exploded) {
-    abort_explosion(max(run$plan$horizons))
-  }
-  broken <- !is.finite(estimate$mean + estimate$se)
-  term <- which(rowSums(broken) > 0)[[1]]
-  parts <- c("value", paste("derivative in", run$plan$parameters))
-  abort_not_finite(parts[broken[term, ]][[1]], run$labels[[min(term, length(run$labels))]])
-}
-
-abort_not_finite <- function(part, label) {
-  abort_mcerror(
-    c(
-      "The {part} of {.val {label}} is not finite on some paths.",
-      i = "Look for a logarithm or root of a negative number, a division by zero, or a value that
-           explodes."
-    ),
-    "not_finite"
-  )
 }

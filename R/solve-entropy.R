@@ -1,19 +1,20 @@
-# Fits tilts (R/functional-tilt.R) to a rare term, by the cross-entropy method.
+# Fits tilts (R/path-tilt.R) to a rare term, by the cross-entropy method (Rubinstein and Kroese
+# 2004).
 
 most_tilts <- 8
 
 log_sum <- function(x) if (length(x) == 0) -Inf else max(x) + log(sum(exp(x - max(x))))
 
-# Paths under `tilt`, beside the `others` already chosen. They give the log of the term's second
-# moment under the mixture of those (or under `tilt`, if there are none) and with no tilt, and for
-# the part of the term that falls to `tilt`, the `effective` number of paths in 1,024, and the
-# `sums`.
-tilt_sample <- function(run, times, tilt, others = list()) {
+# Paths of a run with one term under `tilt`, beside the `others` already chosen. They give the log
+# of the term's second moment under the mixture of those (or under `tilt`, if there are none) and
+# with no tilt, and for the part of the term that falls to `tilt`, the `effective` number of paths
+# in 1,024, and the `sums`.
+tilt_sample <- function(run, tilt, others = list()) {
+  times <- run$times
   # A drift for each phase needs more paths to settle it.
   paths <- if (length(times) > 2 && length(times) + run$rate * max(times) < 200) 8192 else 1024
   runs <- lapply(if (length(others) > 0) others else list(tilt), function(rival) {
-    values <- set_tilt(set_tilt(run$values, tilt, 1), rival, "rival")
-    pilot(keep_paths, run, run$plan$sums, times, paths, values)
+    keep_pilot(with_values(run, tilt_values(list(tilt, rival))), run$plan$sums, paths)$kept
   })
   rivals <- vapply(runs, function(kept) kept[, 3], numeric(paths))
   used <- is.finite(rowSums(runs[[1]]) + rowSums(rivals)) & abs(runs[[1]][, 1]) > 1e-280
@@ -22,13 +23,13 @@ tilt_sample <- function(run, times, tilt, others = list()) {
   overlap <- rowSums(exp(pmax(pmin(kept[, 2] - rivals[used, , drop = FALSE], 600), -600)))
   log_mass <- log(abs(kept[, 1])) + kept[, 2]
   mass <- exp(log_mass - max(log_mass, -Inf)) / (1 + overlap)
-  sums <- drop(crossprod(mass, kept[, -(1:3), drop = FALSE])) / sum(mass)
+  sums <- drop(crossprod(mass, kept)) / sum(mass)
   list(
     tilt = tilt,
     effective = if (length(mass) == 0) 0 else 1024 / paths / sum(proportions(mass)^2),
     log_square = log_sum(2 * log_mass - log(overlap / length(runs))),
     log_plain_square = log_sum(log_mass + log(abs(kept[, 1]))),
-    sums = stats::setNames(sums, sub(".*> ", "", run$plan$sums$emitted[-(1:3)]))
+    sums = lapply(run$plan$sums$columns, function(columns) sums[columns])
   )
 }
 
@@ -36,43 +37,47 @@ tilt_sample <- function(run, times, tilt, others = list()) {
 next_tilt <- function(sample) {
   sums <- sample$sums
   tilt <- sample$tilt
-  drifts <- grep("^drift", names(tilt), value = TRUE)
-  tilt[drifts] <- sums[drifts] / pmax(sums[phase_names], 1e-300)
-  if (sums[["exposure"]] > 0) {
-    tilt[["rate"]] <- max(sums[["marks"]] / sums[["exposure"]], 0.05)
+  tilt$drift[] <- sums$noise / pmax(sums$time, 1e-300)
+  if (sums$exposure > 0) {
+    tilt$rate <- max(sums$marks / sums$exposure, 0.05)
   }
   # A single draw is steered by its normal number, which reaches both tails.
-  if (sums[["exposure"]] > 0 && sums[["boosted"]] > 0) {
-    tilt[["power"]] <- min(max(sums[["rarity"]] / sums[["boosted"]], 0.1), 16)
-    if (tilt[["share"]] < 1) tilt[["share"]] <- min(sums[["boosted"]] / sums[["marks"]], 0.9)
+  if (sums$exposure > 0 && sums$raised > 0) {
+    tilt$power <- min(max(sums$rarity / sums$raised, 0.1), 16)
+    if (tilt$share < 1) tilt$share <- min(sums$raised / sums$marks, 0.9)
   }
   tilt
 }
 
+# About how many marks a path draws.
+mark_count <- function(run) max(run$rate * max(run$times), 1)
+
 # Tilts that push the noise `size` standard deviations in each plain direction.
-bold_tilts <- function(run, times, marks, size) {
-  neutral <- neutral_tilt(run)
-  drifts <- tilted_drifts(run)
+bold_tilts <- function(run, size) {
+  neutral <- new_tilt(run$plan$motions)
+  horizon <- max(run$times)
   # Each motion is pushed throughout, and in each phase alone.
-  lengths <- diff(c(phase_edges(times), max(times), use.names = FALSE))
+  lengths <- diff(c(phase_edges(run$times), horizon))
   spans <- unique(c(list(which(lengths > 0)), which(lengths > 0)))
-  pushes <- lapply(spans, function(phases) {
-    names <- lapply(seq_len(ncol(drifts)), function(k) drifts[phases, k])
-    drift <- size / sqrt(sum(lengths[phases]))
-    c(lapply(names, rlang::rep_named, drift), lapply(names, rlang::rep_named, -drift))
-  })
-  push <- 1 + size / sqrt(marks)
-  changes <- c(
-    unlist(pushes, recursive = FALSE),
-    if (run$rate > 0) {
-      list(
-        c(rate = sqrt(push), power = sqrt(push)) * max(1 / sqrt(run$rate * max(times)), 1)^c(2, 0),
-        c(power = 1 / push, rate = 1),
-        c(power = min(4 * size, 16), share = 0.9 / marks)
-      )
-    }
+  pushes <- expand.grid(
+    motion = seq_len(run$plan$motions),
+    sign = c(1, -1),
+    span = seq_along(spans)
   )
-  lapply(changes, function(change) replace(neutral, names(change), change))
+  pushed <- function(motion, sign, span) {
+    phases <- spans[[span]]
+    neutral$drift[phases, motion] <- sign * size / sqrt(sum(lengths[phases]))
+    neutral
+  }
+  push <- 1 + size / sqrt(mark_count(run))
+  changes <- if (run$rate > 0) {
+    list(
+      list(rate = sqrt(push) * max(1 / (run$rate * horizon), 1), power = sqrt(push)),
+      list(power = 1 / push),
+      list(power = min(4 * size, 16), share = 0.9 / mark_count(run))
+    )
+  }
+  c(.mapply(pushed, pushes, NULL), lapply(changes, utils::modifyList, x = neutral))
 }
 
 # The best of a few rounds. `sample(tilt, others)` runs tilt_sample().
@@ -89,11 +94,11 @@ improve_tilt <- function(best, sample, others = list()) {
 }
 
 # A list of tilts, or NULL if none are both helpful and safe.
-fit_tilts <- function(run, times, marks) {
-  sample <- function(tilt, ...) tilt_sample(run, times, tilt, ...)
+fit_tilts <- function(run) {
+  sample <- function(tilt, ...) tilt_sample(run, tilt, ...)
   by_strength <- function(samples) samples[order(-vapply(samples, `[[`, 0, "effective"))]
   for (size in c(2, 4, 7, 12, 20)) {
-    starts <- by_strength(lapply(bold_tilts(run, times, marks, size), sample))
+    starts <- by_strength(lapply(bold_tilts(run, size), sample))
     if (length(starts) == 0 || starts[[1]]$effective >= 5) break
   }
   starts <- Filter(function(start) start$effective > 0, utils::head(starts, 2))
@@ -107,8 +112,8 @@ fit_tilts <- function(run, times, marks) {
   }
   size <- sqrt(max(best$log_plain_square - best$log_square, 4))
   # Along a path that forgets, much of a push is lost, so it is tried twice as hard too.
-  sizes <- size * c(1, if (run$stiffness > 0) 2)
-  probes <- lapply(sizes, function(size) bold_tilts(run, times, marks, size))
+  sizes <- size * c(1, if (run$survey$stiffness > 0) 2)
+  probes <- lapply(sizes, function(size) bold_tilts(run, size))
   complete_tilts(best, unlist(probes, recursive = FALSE), sample)
 }
 

@@ -1,150 +1,236 @@
-# Compiles all that a run needs for one group of terms that share their paths.
+# Compiles what a Monte Carlo run needs for some terms that share their paths.
 
-# `request` has the `setting`, the `terms`, the `scheme`, the survey's `shape`, the `parameters` to
-# differentiate in and `how`, the number of `tilts`, and what jump_choices() adds.
-#
-# The plan's `main` program gives the terms, their derivatives, any faults and the paths' health.
-# `outputs` has the place in it of each term's value and derivatives (NA if zero or differenced).
-# The other programs are there if the run needs them: `values_alone` for differences, `gaps` for
-# kernels, and `sums` for fitting a tilt.
+# All that a plan depends on:
+#   setting, templates   the model and the families
+#   scheme, shape        as for path_dynamics()
+#   is_endless           whether the horizon is infinite
+#   along                the leaves to differentiate in, each as c(field, label)
+#   how                  the user's `gradient`, or "local" for each path's value and weight, with
+#                        the value's own derivative and nothing for what crosses a discontinuity
+#   differenced          which of `along` must be differenced, whatever the graph shows
+#   tilts, is_boosted    as for new_path()
+#   is_busy              whether a path has so many jumps that intensities are differenced
+#   may_...              whether to use kernels, a control variate, stratified arrivals, and Levy
+#                        increments drawn by inversion, where they apply
+new_request <- function(
+  setting,
+  templates,
+  scheme,
+  shape,
+  is_endless,
+  along,
+  how,
+  differenced,
+  is_boosted,
+  is_busy,
+  may_control,
+  may_stratify,
+  may_invert,
+  may_smooth = TRUE,
+  tilts = 0
+) {
+  mget(names(formals()))
+}
+
+#   main          the part (R/path-sections.R) that gives the terms and their derivatives
+#   slots         the place in it of the value and of each derivative, or NA
+#   differenced   which of `along` need differences, and `is_read`, which have any effect
+#   is_proved     whether the graph proves the derivatives valid
+#   orders        each family's weak order
+#   kernels       how many each family has; the part `gaps` gives their gaps, and then the weight
+#   sums          the part that fits a tilt: the term less its centre, two weights, and `columns`
+#   has_control, has_edge   whether each family has a control variate, and an inequality at its end
+#   is_centred    whether the terms' centres matter
+#   settled       a row program: whether the start alone may settle a term, for each family
+#   dates         what every grid must have, with the whole units of time if it `has_units`
+#   heights       for an infinite horizon, a row program: about how many a path draws
+#   increments    if Levy increments are drawn by inversion, what says whether their table serves
+new_plan <- function(
+  main,
+  differenced,
+  settled,
+  scheme,
+  orders = Inf,
+  is_read = TRUE,
+  is_proved = TRUE,
+  kernels = 0L,
+  gaps = NULL,
+  sums = NULL,
+  has_control = FALSE,
+  has_edge = FALSE,
+  is_centred = FALSE,
+  dates = NULL,
+  has_units = FALSE,
+  varies_in_time = FALSE,
+  motions = 0,
+  has_floor = FALSE,
+  has_small_jumps = FALSE,
+  heights = NULL,
+  increments = NULL
+) {
+  plan <- mget(names(formals()))
+  count <- length(main$slots) - sum(!differenced)
+  plan$slots <- c(
+    main$slots[[1]],
+    replace(rep(NA, length(differenced)), !differenced, main$slots[-seq_len(count)])
+  )
+  plan
+}
+
 plan_run <- function(request) {
-  request$terms <- unname(request$terms)
   remember(list("plan", request), {
     dynamics <- path_dynamics(request$setting, request$scheme, request$shape)
-    if (is.infinite(request$terms[[1]]$horizon)) {
-      plan_infinite_horizon(dynamics, request)
-    } else {
-      plan_path(dynamics, request)
-    }
+    along <- lapply(request$along, function(one) leaf("parameter", one[[2]], one[[1]]))
+    (if (request$is_endless) plan_ladder else plan_path)(dynamics, along, request)
   })
 }
 
-plan_path <- function(dynamics, request) {
-  path <- new_path(dynamics, request$terms, request$tilts)
-  better <- better_dynamics(path, request)
-  if (!is.null(better)) {
-    dynamics <- better
-    path <- new_path(dynamics, request$terms, request$tilts)
-  }
-  is_inverted <- isTRUE(dynamics$is_inverted)
-  path$is_stratified <- request$may_stratify && is_read_smoothly(path)
-  needs <- grid_needs(path, request$parameters)
-  built <- differentiable_path(path, request$parameters, request$how, request$is_busy)
-  plan <- compile_terms(built, path$horizons, request$parameters)
-  dates <- c(unlist(Filter(is.numeric, plan$main$timetable)), needs$switches)
-  c(
-    plan,
-    list(
-      gaps = compile_gaps(path, built),
-      sums = if (path$tilts > 0) compile_sums(path, built),
-      scheme = dynamics$scheme$label,
-      has_floor = any(dynamics$floored),
-      orders = term_orders(path),
-      is_inverted = is_inverted,
-      dates = if (is_inverted) equal_dates(dates) else dates,
-      varies_in_time = needs$varies_in_time,
-      settled = certainty(path, built$moving$sections[[1]]),
-      has_small_jumps = any(vapply(dynamics$sources, function(source) isTRUE(source$is_small), NA))
-    )
+plan_ladder <- function(dynamics, along, request) {
+  ladder <- ladder_path(dynamics, request$setting$model, request$templates[[1]]$literals$barrier)
+  differenced <- request$differenced | request$how == "difference"
+  new_plan(
+    main = compile_part(ladder$moving, list(list(ladder$value)), along[!differenced]),
+    differenced = differenced,
+    settled = compile_rows(list(ladder$settled)),
+    scheme = "ladder heights",
+    heights = compile_rows(list(ladder$heights))
   )
 }
 
-# Exact dynamics that suit what the `path` watches, or NULL.
-better_dynamics <- function(path, request) {
+plan_path <- function(dynamics, along, request) {
+  path <- best_path(dynamics, request)
+  dynamics <- path$dynamics
+  needs <- grid_needs(path, along)
+  view <- date_view(path, "ended")
+  endings <- Map(new_ending, request$templates, path$values, list(view))
+  chosen <- choose_estimators(path, endings, along, request)
+  endings <- lapply(chosen$endings, function(ending) {
+    Reduce(function(ending, stage) stage$extend_graph(ending, path, request), the$stages, ending)
+  })
+  moving <- chosen$moving
+  results <- lapply(endings, function(ending) {
+    if (request$how == "local") {
+      list(ending$plain, path_weight(path, view))
+    } else {
+      list(custom_derivative(ending$value, ending$shadow))
+    }
+  })
+  read <- c(unlist(moving$sections), unlist(results))
+  each <- function(field, type) vapply(endings, `[[`, type, field)
+  new_plan(
+    main = compile_part(moving, results, along[!chosen$differenced], health_of(path, view)),
+    differenced = chosen$differenced,
+    settled = compile_rows(settled_by_start(path, moving$sections[[1]])),
+    scheme = dynamics$scheme$label,
+    orders = template_orders(path),
+    is_read = keys_of(along) %in% keys_of(parameters_behind(read)),
+    is_proved = is_lipschitz(path),
+    kernels = lengths(lapply(endings, `[[`, "comparisons")),
+    gaps = compile_gaps(path, moving, endings),
+    sums = if (path$tilts > 0) compile_sums(path, moving, endings),
+    has_control = each("has_control", NA),
+    has_edge = each("has_edge", NA),
+    is_centred = any(each("has_score", NA)) || path$tilts > 0 || path$is_boosted,
+    dates = c(unlist(Filter(is.numeric, moving$timetable)), needs$switches),
+    has_units = !is.null(dynamics$renewal),
+    varies_in_time = needs$varies_in_time,
+    motions = moving$motions,
+    has_floor = any(dynamics$floored),
+    has_small_jumps = has_small_jumps(dynamics),
+    increments = dynamics$increments
+  )
+}
+
+# The path, on exact dynamics if there are any that suit what it watches.
+best_path <- function(dynamics, request) {
+  build <- function(dynamics) {
+    new_path(dynamics, request$templates, request$tilts, request$is_boosted)
+  }
+  path <- build(dynamics)
   # On a ladder of grids a square-root step's further draws would not line up, and add much noise.
   is_dated <- !any(vapply(path$statistics, function(statistic) is.null(statistic$times), NA))
   # That step has no score and, with few degrees of freedom, no pathwise derivative.
   unfit <- c("score", if (isTRUE(request$shape$root_draws > 1)) "pathwise")
   is_free <- request$scheme == "auto" && !request$how %in% unfit
-  if (is_dated && is_free && has_root_step(path$dynamics)) {
+  better <- if (is_dated && is_free && has_root_step(dynamics)) {
     path_dynamics(request$setting, "exact", request$shape)
-  } else if (request$may_invert && has_events(path$dynamics) && is_read_smoothly(path)) {
+  } else if (request$may_invert && has_events(dynamics) && is_read_smoothly(path)) {
     levy_dynamics(request$setting, request$scheme, request$shape)
   }
+  if (!is.null(better)) {
+    path <- build(better)
+  }
+  path$is_stratified <- request$may_stratify && is_read_smoothly(path)
+  path
 }
 
-# Gives each kernel's gap, then the path's weight.
-compile_gaps <- function(path, built) {
-  if (length(built$kernels) == 0) {
-    return(NULL)
-  }
-  gaps <- lapply(built$kernels, `[[`, "gap")
-  names(gaps) <- bandwidth_name(seq_along(gaps))
-  times <- c(path$horizons[vapply(built$kernels, `[[`, 0L, "term")], max(path$horizons))
-  compile_moving(
-    with_endings(built$moving, c(gaps, `<weight>` = built$weight), times),
-    c(names(gaps), "<weight>")
-  )
-}
-
-# Gives the last term with no weight, the two weights, and the sums of the tilt.
-compile_sums <- function(path, built) {
-  last <- length(path$values)
-  whole <- with_endings(built$moving, list(value = built$unweighted[[last]]), path$horizons[[last]])
-  sums <- c(tilt_name("weight", c(1, "rival")), tilt_sums(built$moving$motions))
-  compile_moving(whole, c("value", stored_name(sums)))
-}
-
-# The times of `switches`, which every grid must have, and whether anything `varies_in_time` so
-# freely that a coarse grid could step over it.
-grid_needs <- function(path, parameters) {
-  watched <- unlist(lapply(path$statistics, function(statistic) {
-    if (is.null(statistic$times)) statistic$reads
-  }))
-  roots <- c(
-    path$dynamics$drift,
-    path$dynamics$diffusion,
-    watched,
-    lapply(path$dynamics$sources, `[[`, "rate")
-  )
-  switches <- switching_times(roots)
-  timed <- Filter(function(x) x$level == 2, reachable(roots))
-  moving <- intersect(
-    parameters,
-    leaf_names(Filter(function(x) x$op == "less", timed), "parameter")
-  )
-  if (length(moving) > 0) {
-    abort_mcerror(
-      c(
-        "{.var {moving}} set{?s/} the time of a jump in a formula, and can't be differentiated.",
-        i = "Give {.var {moving}} in {.arg fixed}, or use a smooth switch such as {.fn plogis}."
-      ),
-      "wrong_gradient"
-    )
-  }
-  is_tame <- function(x) {
-    x$op %in%
-      c("column", "add", "mul", "div", "if_less") ||
-      (x$op == "exp" && !is.null(affine_in(x$args[[1]], running_time())))
-  }
+# How a family's terms end, which the tuning stages build on. It has the `value` and the `shadow`
+# whose derivatives it takes, the `plain` value with no stage's changes, and the `integrand` that a
+# tilt should follow. `comparisons` are the inequalities that need a kernel.
+new_ending <- function(template, formula, view) {
+  value <- see(view, formula)
+  comparisons <- final_comparisons(formula, view)
   list(
-    switches = switches[switches > 0 & switches < max(path$horizons)],
-    varies_in_time = !all(vapply(timed, is_tame, NA))
+    template = template,
+    view = view,
+    plain = value,
+    value = value,
+    shadow = value,
+    integrand = value,
+    comparisons = comparisons,
+    has_edge = length(comparisons) > 0,
+    has_score = FALSE,
+    has_control = FALSE
   )
 }
 
-# A program that says, for each term, whether the start alone may settle it: it reads no state, or
-# a barrier or a stop is already behind it. Equal values on all paths are then no surprise.
-certainty <- function(path, start) {
-  settled <- Map(
-    function(value, statistics, is_ruin) {
-      if (is_ruin) {
-        return(see(
-          new_view(path$readers, 0, values = stats::setNames(start, substring(names(start), 2))),
-          value
-        ))
-      }
-      weights <- start[stored_name(unlist(lapply(statistics, `[[`, "weight")))]
-      read <- leaf_names(c(list(value), unlist(lapply(statistics, `[[`, "reads"))), "state")
-      if (any(read %in% names(path$dynamics$states))) {
-        node_sub(1, Reduce(node_mul, weights, 1))
-      } else {
-        1
-      }
-    },
-    path$values,
-    path$needs,
-    path$is_ruin
+# The `moving` sections, which of `along` are `differenced`, and the `endings` with only the
+# comparisons that the rest move.
+choose_estimators <- function(path, endings, along, request) {
+  how <- request$how
+  comparisons <- lapply(endings, `[[`, "comparisons")
+  gaps <- lapply(unlist(comparisons, recursive = FALSE), `[[`, "gap")
+  moved <- scored_path(path, along, gaps, how)
+  jumping <- moved$inside | colSums(moved$gaps) > 0
+  if (how %in% c("pathwise", "score")) {
+    abort_wrong_gradient(how, along[jumping], "a jump in the functional or the model")
+  }
+  if (how == "pathwise") {
+    abort_wrong_gradient(how, along[moved$score], "an intensity or a discrete law")
+  }
+  differenced <- request$differenced | how == "difference"
+  if (how == "auto") {
+    rates <- if (request$is_busy) lapply(path$dynamics$sources, `[[`, "rate")
+    is_intensity <- keys_of(along) %in% keys_of(parameters_behind(rates))
+    differenced <- differenced | is_intensity | if (request$may_smooth) moved$inside else jumping
+  }
+  is_smoothed <- how == "auto" & rowSums(moved$gaps[, !differenced, drop = FALSE]) > 0
+  owner <- rep(seq_along(endings), lengths(comparisons))
+  for (k in seq_along(endings)) {
+    endings[[k]]$comparisons <- comparisons[[k]][is_smoothed[owner == k]]
+    endings[[k]]$has_score <- any(moved$score & !differenced)
+  }
+  list(moving = moved$moving, differenced = differenced, endings = endings)
+}
+
+compile_gaps <- function(path, moving, endings) {
+  gaps <- lapply(endings, function(ending) lapply(ending$comparisons, `[[`, "gap"))
+  most <- max(lengths(gaps))
+  weight <- path_weight(path, endings[[1]]$view)
+  if (most > 0) {
+    compile_part(moving, lapply(gaps, function(own) c(own, numeric(most - length(own)), weight)))
+  }
+}
+
+compile_sums <- function(path, moving, endings) {
+  sums <- tilt_sums(path)
+  weights <- log_weights(path)[c(1, path$tilts + 1)]
+  part <- compile_part(
+    moving,
+    lapply(endings, function(ending) {
+      c(list(ending$integrand), weights, unlist(unname(sums)))
+    })
   )
-  compile_rows(settled)
+  names <- factor(rep(names(sums), lengths(sums)), names(sums))
+  c(part, list(columns = split(3 + seq_along(names), names)))
 }

@@ -4,30 +4,8 @@
 # at 0.
 record_paths <- function(fit, start, times, paths, seed) {
   setting <- path_setting(fit, start)
-  values <- c(fit$coef, stats::setNames(start, start_name(names(start))), `<stretch>` = 1)
-  survey <- survey_start(setting, values)
-  plan <- remember(list("record", setting, survey$shape, ceiling(max(times))), {
-    dynamics <- path_dynamics(setting, "auto", survey$shape)
-    if (has_root_step(dynamics)) {
-      dynamics <- path_dynamics(setting, "exact", survey$shape)
-    }
-    path <- new_path(dynamics, list())
-    states <- lapply(path$dynamics$names[fit$model$states], see, view = date_view(path))
-    names(states) <- term_name(seq_along(states))
-    moving <- moving_sections(path, max(times))
-    c(
-      compile_moving(
-        moving,
-        c(names(states), stored_name(moving$faults)),
-        by_key(c(moving$sections, list(states)))
-      ),
-      list(
-        is_exact = is.infinite(path$dynamics$scheme$order),
-        faults = moving$faults,
-        has_small_jumps = any(unlist(lapply(path$dynamics$sources, `[[`, "is_small")))
-      )
-    )
-  })
+  survey <- survey_start(setting, fit$coef, start)
+  plan <- remember(list("record", setting, survey$shape), compile_record(setting, survey$shape))
   # Steps short against the drift's time scale, and against the record as a whole.
   gap <- max(times) / (length(times) - 1)
   parts <- if (plan$is_exact) {
@@ -40,27 +18,37 @@ record_paths <- function(fit, start, times, paths, seed) {
     rep(times[-length(times)], each = parts) + outer(0:(parts - 1) / parts, diff(times)),
     max(times)
   )
-  fine <- merge_times(c(fine, unlist(Filter(is.numeric, plan$timetable))))
-  grid <- path_grid(fine, c(utils::head(plan$timetable, -1), list(times, times)))
-  run <- list(seed = seed, sobol = FALSE, rate = sum(survey$rates), plan = plan)
-  recorded <- keep_paths(plan$program, values, grid, draw_of(run, fine, 0, paths))
-  outputs <- rep_len(plan$emitted, ncol(recorded))
-  for (fault in plan$faults) {
-    if (any(recorded[, outputs == stored_name(fault)] > 0)) abort_fault(fault)
+  if (list("units") %in% plan$timetable) {
+    fine <- merge_times(c(fine, whole_units(max(times))))
   }
+  grid <- path_grid(fine, c(plan$timetable, list(times, "end")))
+  events <- event_count(sum(survey$rates), plan$has_small_jumps, fine)
+  draw <- list(seed = seed, sobol = FALSE, first = 0, paths = paths, events = events)
+  recorded <- keep_paths(plan$program, list(named = fit$coef, start = start), grid, draw)
+  states <- seq_len(ncol(recorded) - length(plan$faults))
+  check_faults(recorded[, -states, drop = FALSE], plan$faults)
   if (!all(is.finite(recorded))) {
     abort_explosion(max(times))
   }
-  recorded[, !outputs %in% stored_name(plan$faults), drop = FALSE]
+  recorded[, states, drop = FALSE]
 }
 
-abort_explosion <- function(horizon) {
-  abort_mcerror(
-    c(
-      "A simulated path explodes: it is no longer finite by time {horizon}.",
-      i = "Check that the drift pulls large values back, or shorten the horizon.",
-      i = "If you gave {.arg steps}, the grid may be too coarse: raise it, or leave it out."
-    ),
-    "explosion"
+compile_record <- function(setting, shape) {
+  dynamics <- path_dynamics(setting, "auto", shape)
+  if (has_root_step(dynamics)) {
+    dynamics <- path_dynamics(setting, "exact", shape)
+  }
+  path <- new_path(dynamics, list())
+  moving <- moving_sections(path)
+  states <- lapply(dynamics$natural[setting$model$states], see, view = date_view(path))
+  results <- leaves("state", seq_along(states), "result")
+  sections <- c(moving$sections, list(updates(results, states), list()))
+  outputs <- c(rep(list(list()), length(moving$sections)), list(results, unname(moving$faults)))
+  list(
+    program = compile_paths(sections, outputs, moving$motions, moving$clock),
+    timetable = moving$timetable,
+    is_exact = is.infinite(dynamics$scheme$order),
+    faults = names(moving$faults),
+    has_small_jumps = has_small_jumps(dynamics)
   )
 }

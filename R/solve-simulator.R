@@ -1,14 +1,24 @@
-# Runs a job for a simulator_model(), in R, and gives the same estimate as the engine's runs.
+# The solver for a simulator_model(), whose outcomes come from R. It differences every parameter.
 
 simulator_batch <- 2^16
-most_sorted_outcomes <- 2^22
 
 # What one outcome is charged against the budget, in engine instructions.
 outcome_cost <- 5000
 
-# A step may move a term by this share of its mean absolute deviation. A small probability then
-# changes by a fifth, and the central difference of an exponential is off by under 1%.
-largest_effect <- 0.1
+simulator_solver <- function() {
+  new_solver(
+    "monte_carlo",
+    supports = function(problem, options) {
+      if (!is.null(model_kind(problem$setting$model)$dynamics)) "the model runs on the engine"
+    },
+    cost = function(problem, options) Inf,
+    prepare = function(problem, options) {
+      check_simulator_options(options)
+      lapply(sharing_paths(problem), new_job, solver = "simulator", plan = method_options(options))
+    },
+    evaluate = estimate_simulated
+  )
+}
 
 check_simulator_options <- function(options) {
   allowed <- list(
@@ -27,194 +37,217 @@ check_simulator_options <- function(options) {
   }
 }
 
-simulator_estimate <- function(job, fit, options) {
-  check_simulator_options(options)
-  run <- simulator_run(job, fit, options)
-  steps <- vapply(options$parameters, first_step, 0, run, options$covariances)
-  can_widen <- TRUE
-  most <- if (is.null(run$level)) max_paths else most_sorted_outcomes
-  budget <- work_budget() / outcome_cost / (1 + 2 * length(steps))
-  left <- budget
-  paths <- min(options$paths %||% max(fewest_paths, ceiling(1000 / run$level$target)), most)
-  repeat {
-    estimate <- difference_estimate(run, steps, paths)
-    left <- left - paths
-    better <- better_steps(run, steps, estimate, can_widen)
-    can_widen <- FALSE
-    if (any(better != steps)) {
-      steps <- better
-      next
-    }
-    coef <- fit$coef[options$parameters]
-    goals <- judge_estimate(estimate, coef, options$covariances, options$tolerance, run$settled)
-    wanted <- options$paths %||% next_paths(paths, goals$shortfall, left - paths, budget, FALSE)
-    if (min(wanted, most) <= paths) {
-      return(c(estimate, goals, list(paths = paths, steps = 1, ladder = FALSE, run = run)))
-    }
-    paths <- min(wanted, most)
-    options$report(min(1 - left / budget, 1))
+estimate_simulated <- function(job, theta, goal) {
+  problem <- in_own_rows(job$problem)
+  goal <- with_term_tolerances(goal, problem)
+  run <- simulator_run(problem, theta, goal, job$plan$seed)
+  size <- min(goal$paths %||% Inf, max(fewest_paths, ceiling(1000 / run$target)), most_sorted_paths)
+  check_simulated_tail(run, min(4 * size, goal$paths, simulator_batch))
+  run$stencils <- simulator_stencils(run, size, goal)
+  sampler <- new_sampler(
+    cost = function(run) outcome_cost * (1 + 2 * length(run$stencils)),
+    opening = function(run, goal) min(goal$paths %||% size, sampler$most),
+    draw = draw_simulated,
+    describe = function(run) list(steps = 1, sampling = "pseudo-random", scheme = "your simulator"),
+    most = if (is.null(run$target)) max_paths else most_sorted_paths
+  )
+  found <- adapt(run, sampler, theta, goal)
+  if (!is.null(goal$paths)) {
+    check_simulated_noise(found$run, theta, goal)
   }
+  found$estimates[[1]]
 }
 
-simulator_run <- function(job, fit, options) {
-  model <- fit$model
-  first <- job$terms[[1]]
+simulator_run <- function(problem, theta, goal, seed) {
+  model <- problem$setting$model
+  families <- problem$families
   program <- with_graph({
     known <- c(leaves("column", model$states), leaves("parameter", model$parameters))
     known[model$flags] <- lapply(known[model$flags], truth)
-    compile_rows(lapply(unname(job$terms), function(term) {
-      value <- parse_expr(term$expr, c(known, term$numbers), refuse_simulated_time)
-      check_condition(term, value)
-      value
-    }))
+    values_of <- function(family) {
+      lapply(seq_len(term_count(family)), function(k) {
+        value <- parse_term(family$expr, known, lapply(family$numbers, `[[`, k), NULL)
+        check_condition(family, value)
+        value
+      })
+    }
+    compile_rows(unlist(lapply(families, values_of), recursive = FALSE))
   })
+  first <- families[[1]]
+  reads_outcomes <- function(family) {
+    rep(any(term_names(family) %in% model$states), term_count(family))
+  }
   list(
     model = model,
-    values = c(fit$coef, fit$fixed),
+    values = c(theta, problem$setting$fixed),
     program = program,
-    level = if (!is.null(first$prob)) level_problem(first),
-    labels = names(job$terms),
-    settled = vapply(
-      unname(job$terms),
-      function(term) !any(term_names(term) %in% model$states),
-      NA
-    ),
-    seed = options$seed %% .Machine$integer.max,
-    settings = options$settings,
+    kind = first$kind,
+    prob = first$prob,
+    target = if (!is.null(first$prob)) min(first$prob, 1 - first$prob),
+    labels = term_field(families, "labels"),
+    is_nonnegative = term_field(families, "lower") >= 0,
+    can_vary = unlist(lapply(families, reads_outcomes)),
+    seed = seed %% .Machine$integer.max,
+    settings = goal$settings,
+    report = goal$report,
     sobol = FALSE,
-    request = list(tilts = 0),
-    plan = list(scheme = "your simulator")
+    paths = 0
   )
 }
 
-first_step <- function(name, run, covariances) {
-  value <- run$values[[name]]
-  size <- max(abs(value), vapply(covariances, function(v) sqrt(v[name, name]), 0))
-  room <- abs(value - c(run$model$lower[[name]], run$model$upper[[name]]))
-  # On a bound the difference is one-sided, and its bias is of the first order.
-  share <- if (any(room == 0)) 0.01 else 0.05
-  for (step in min(share * if (size == 0) 1 else size, room[room > 0] / 2) / 2^(0:10)) {
-    if (can_step(run, name, step)) {
-      return(step)
+# A list with `digest()` of each batch's matrix of terms, at the parameters `values`. Pilot batches
+# have seeds of their own.
+simulated_batches <- function(run, values, paths, digest, is_pilot = FALSE) {
+  counts <- diff(unique(c(seq(0, paths, by = simulator_batch), paths)))
+  seeds <- child_seeds(run$seed + is_pilot, 1) + seq_along(counts)
+  Map(counts, seeds, f = function(count, seed) {
+    outcomes <- draw_outcomes(run$model, values, count, seed)
+    terms <- map_rows(run$program, values, lapply(outcomes, as.double), run$settings)
+    broken <- !is.finite(colSums(terms))
+    if (any(broken)) {
+      abort_not_finite("value", run$labels[broken][[1]])
     }
-  }
-  abort_simulator(
-    paste("fails when", name, "moves a little from", value),
-    "If that is the edge of its range, set lower or upper. If it is a count, put it in fixed."
-  )
-}
-
-# The two sets of values between which the difference in `name` is taken.
-step_ends <- function(run, name, step) {
-  ends <- run$values[[name]] + c(-step, step)
-  ends <- pmin(pmax(ends, run$model$lower[[name]]), run$model$upper[[name]])
-  lapply(ends, function(end) replace(run$values, name, end))
-}
-
-can_step <- function(run, name, step) {
-  all(vapply(step_ends(run, name, step), runs_at, NA, model = run$model))
-}
-
-# A step shrinks if it surely moves a term too far. One that moves nothing may belong to a parameter
-# that is near zero by chance, and gets the step that zero would.
-better_steps <- function(run, steps, estimate, can_widen) {
-  for (name in names(steps)) {
-    effect <- estimate$effects[[name]]
-    size <- abs(run$values[[name]])
-    if (effect$sure > largest_effect && steps[[name]] > 1e-7 * max(size, 1e-20)) {
-      steps[[name]] <- steps[[name]] * max(0.7 * largest_effect / effect$sure, 1 / 16)
-    } else if (can_widen && effect$seen < 1e-3 && size < 1 && can_step(run, name, 0.05)) {
-      steps[[name]] <- 0.05
-    }
-  }
-  steps
-}
-
-difference_estimate <- function(run, steps, paths) {
-  groups <- min(the$engine$groups, paths)
-  sizes <- diff(round(seq(0, paths, length.out = groups + 1)))
-  measure <- if (is.null(run$level)) simulated_means else simulated_tails
-  centre <- measure(run, run$values, sizes)
-  sides <- lapply(stats::setNames(nm = names(steps)), function(name) {
-    ends <- step_ends(run, name, steps[[name]])
-    found <- lapply(ends, measure, run = run, sizes = sizes, at = centre$value[[1]])
-    list(
-      slope = (found[[2]]$smooth - found[[1]]$smooth) / (ends[[2]][[name]] - ends[[1]][[name]]),
-      effect = step_effect(centre, found, sizes, run$settled)
-    )
+    digest(terms)
   })
-  table <- do.call(cbind, c(list(centre$value), lapply(sides, `[[`, "slope")))
-  shape <- function(x) matrix(x, length(run$labels))
-  deviations <- group_deviations(table[-1, , drop = FALSE], sizes)
-  se <- shape(sqrt(colSums(deviations^2)))
-  list(
-    mean = shape(table[1, ]),
-    se = se,
-    deviations = deviations,
-    spread = cbind(centre$spread),
-    bias = 0 * se,
-    bias_se = 0 * se,
-    correction = 0,
-    has_noise = TRUE,
-    effects = lapply(sides, `[[`, "effect")
-  )
 }
 
-# The most that a step moves any term, in mean absolute deviations: as `seen`, and less its noise.
-step_effect <- function(centre, found, sizes, settled) {
-  change <- do.call(cbind, lapply(found, function(side) side$watched - centre$watched))
-  seen <- abs(pooled_mean(change, sizes))
-  noise <- sqrt(colSums(group_deviations(change, sizes)^2))
-  largest <- function(x) max(0, (x / centre$deviation)[!settled], na.rm = TRUE)
-  list(seen = largest(seen), sure = largest(seen - 3 * noise))
+# The batch of the terms at `values`. A quantile's or a shortfall's also has the `pooled` value,
+# which is not the mean of the groups', and the `tail`.
+simulated_terms <- function(run, values, paths, is_pilot = FALSE) {
+  groups <- min(the$engine$groups, paths)
+  if (is.null(run$target)) {
+    digest <- function(terms) cpp_group_terms(terms, groups)
+    return(Reduce(merge_batches, simulated_batches(run, values, paths, digest, is_pilot)))
+  }
+  outcomes <- unlist(simulated_batches(run, values, paths, c, is_pilot))
+  tail <- read_tail(outcomes, 1 - run$prob)
+  is_quantile <- run$kind == "quantile"
+  means <- cbind(if (is_quantile) tail$group_quantiles else tail$group_shortfalls)
+  pooled <- if (is_quantile) tail$quantile else tail$shortfall
+  batch <- new_batch(group_sizes(paths, groups), means - mean(means) + pooled)
+  c(batch, list(tail = tail, outcomes = if (is_pilot) outcomes))
 }
 
-# For each group of paths, a list with `digest()` of each batch's matrix of terms.
-simulated_batches <- function(run, values, sizes, digest) {
-  seeds <- withr::with_seed(run$seed, sample.int(2^30, length(sizes)))
-  group <- function(size, seed) {
-    counts <- diff(unique(c(seq(0, size, by = simulator_batch), size)))
-    lapply(seq_along(counts), function(k) {
-      outcomes <- draw_outcomes(run$model, values, counts[[k]], seed + k)
-      terms <- map_rows(run$program, values, lapply(outcomes, as.double), run$settings)
-      broken <- !is.finite(colSums(terms))
-      if (any(broken)) {
-        abort_not_finite("value", run$labels[broken][[1]])
+simulator_stencils <- function(run, paths, goal) {
+  centre <- simulated_terms(run, run$values, paths, TRUE)
+  allowed <- if (is.null(run$target)) {
+    allowed_moves(summarise_batch(centre), run$is_nonnegative)
+  } else {
+    # Halving the probability of a tail moves its quantile by about the tail's own scale.
+    further <- read_tail(
+      centre$outcomes,
+      1 - run$prob + run$target / 2 * sign(0.5 - run$prob + 1e-9)
+    )
+    scale <- abs(further$quantile - centre$tail$quantile)
+    scale <- c(scale, stats::sd(centre$outcomes), abs(centre$means[[1]]), 1)
+    4 * thresholds$step_effect * scale[scale > 0][[1]]
+  }
+  lapply(stats::setNames(nm = goal$parameters), function(name) {
+    value <- run$values[[name]]
+    means_at <- function(shift) {
+      values <- replace(run$values, name, value + shift)
+      batch <- if (shift == 0) {
+        centre
+      } else {
+        attempt(suppressWarnings(simulated_terms(run, values, paths, TRUE)))
       }
-      digest(terms)
-    })
-  }
-  Map(group, sizes, seeds)
+      if (!has_failed(batch)) batch$means
+    }
+    se <- max(0, vapply(goal$covariances, function(v) sqrt(v[name, name]), 0))
+    room <- abs(value - c(run$model$lower[[name]], run$model$upper[[name]]))
+    stencil <- choose_stencil(means_at, centre$sizes, allowed, value, se, room)
+    step <- max(abs(stencil$shifts))
+    if (
+      step < 1e-9 * abs(value) ||
+        is.null(means_at(stencil$shifts[[2]])) ||
+        is.null(means_at(stencil$shifts[[1]]))
+    ) {
+      abort_simulator(
+        paste("fails when", name, "moves a little from", value),
+        "If that is the edge of its range, set lower or upper. If it is a count, put it in fixed."
+      )
+    }
+    stencil
+  })
 }
 
-# This and simulated_tails() give each term's `value`, and a `smooth` version to difference, with a
-# row for the whole sample and one for each group. `watched` has the groups' means of what a step
-# must not move far, and `deviation` its mean absolute deviation.
-simulated_means <- function(run, values, sizes, at = NULL) {
-  digest <- function(terms) {
-    means <- rep(colMeans(terms), each = nrow(terms))
-    cbind(colSums(terms), colSums(abs(terms - means)))
-  }
-  sums <- lapply(simulated_batches(run, values, sizes, digest), Reduce, f = `+`)
-  means <- do.call(rbind, lapply(sums, function(sum) sum[, 1])) / sizes
-  value <- rbind(pooled_mean(means, sizes), means)
-  within <- Reduce(`+`, sums)[, 2] / sum(sizes)
-  # Groups of one path have no deviation within them.
-  deviation <- pmax(within, apply(means, 2, stats::mad, constant = 1))
-  list(value = value, smooth = value, watched = means, deviation = deviation, spread = deviation)
-}
-
-# What is watched is the probability of exceeding `at`, the term's value at the estimate.
-simulated_tails <- function(run, values, sizes, at = NULL) {
-  groups <- lapply(simulated_batches(run, values, sizes, c), unlist)
-  whole <- unlist(groups)
-  tails <- t(vapply(c(list(whole), groups), sample_tail, c(0, 0), run$level))
-  above <- vapply(groups, function(x) mean(x > (at %||% tails[[1]])), 0)
-  list(
-    value = tails[, 1, drop = FALSE],
-    smooth = tails[, 2, drop = FALSE],
-    watched = cbind(above),
-    deviation = 2 * run$level$target * (1 - run$level$target),
-    spread = mean(abs(whole - mean(whole)))
+# Every outcome is drawn afresh, since a simulator can't go on from where it stopped.
+draw_simulated <- function(run, paths) {
+  centre <- simulated_terms(run, run$values, paths)
+  on_atom <- run$kind == "quantile" && centre$tail$ties > 2
+  derivatives <- lapply(names(run$stencils), function(name) {
+    # A quantile on an atom moves only with the atom, which a far smaller step shows.
+    scale <- if (on_atom) 1e-6 else 1
+    at <- function(shift) {
+      values <- replace(run$values, name, run$values[[name]] + scale * shift)
+      batch <- simulated_terms(run, values, paths)
+      if (on_atom) batch$tail$quantile + 0 * batch$means else batch$means
+    }
+    found <- apply_stencil(run$stencils[[name]], at) / scale
+    # A leap to the next atom is no derivative.
+    if (on_atom) {
+      found *
+        (abs(found) * 1e-6 * max(abs(run$stencils[[name]]$shifts)) <
+          1e-4 * (centre$tail$shortfall - centre$tail$quantile + abs(centre$tail$quantile)))
+    } else {
+      found
+    }
+  })
+  means <- do.call(cbind, c(list(centre$means), derivatives))
+  scatter <- c(centre$scatter, rep(NA, ncol(means) - length(centre$scatter)))
+  summary <- cpp_summarise(
+    list(new_batch(centre$sizes, means, scatter)),
+    rep(Inf, ncol(means)),
+    TRUE
   )
+  if (!is.null(run$target)) {
+    summary$se[[1]] <- if (on_atom) centre$tail$se else summary$se[[1]]
+    summary$sd[[1]] <- summary$se[[1]] * sqrt(paths)
+  }
+  run$sample <- new_sample(
+    summary,
+    seq_along(run$labels),
+    run$can_vary & is.null(run$target),
+    is_flat = on_atom
+  )
+  run$paths <- paths
+  run
+}
+
+# No importance sampling reaches into a black box, so a tail too heavy for a variance can only be
+# reported. Its index comes from the largest outcomes (Hill 1975).
+check_simulated_tail <- function(run, paths) {
+  if (run$kind %in% c("quantile", "probability")) {
+    return(invisible())
+  }
+  terms <- simulated_batches(run, run$values, paths, identity, TRUE)[[1]]
+  heavy <- run$labels[cpp_has_heavy_tail(terms)]
+  if (length(heavy) > 0) {
+    warn_mcerror(
+      c(
+        "The tail of {.val {heavy}} is too heavy for a variance, so {.field mc_se} can't be trusted,
+         and the estimate is most likely too small.",
+        i = "Cap the outcome with {.fn pmin}, ask for a {.fn value_at_risk}, or write the model with
+             {.fn iid_model} or {.fn risk_model}, whose tails are sampled exactly."
+      ),
+      "infinite_variance"
+    )
+  }
+}
+
+check_simulated_noise <- function(run, theta, goal) {
+  sample <- run$sample
+  stat <- statistical_error(sample$mean[, -1, drop = FALSE], goal$covariances)
+  noise <- stat_se_noise(sample, stat, goal$covariances)
+  noisy <- which(noise > 0.05)
+  if (length(noisy) > 0) {
+    warn_mcerror(
+      c(
+        "With these {.arg paths} the gradient of {.val {run$labels[noisy]}} is noisy, and
+         {.field stat_se} may be off by {round(200 * max(noise[noisy]))}%.",
+        i = "Give more {.arg paths}, or draw by inversion, as in {.code qgamma(runif(n), shape)}."
+      ),
+      "noisy_gradient"
+    )
+  }
 }

@@ -1,132 +1,87 @@
-# Decides which terms need importance sampling (R/functional-tilt.R), and sets their tilts.
+# The stage that sets a run's importance sampling (R/path-tilt.R).
+#
+# A run wants a tilt for a heavy tail, as list(heaviness), or for a rare term, as list(focus): the
+# place among its terms of the one that the tilt is fitted to. A rare term's centre is the value
+# that most paths give, since its weights are large on just those.
 
-# The job's terms in groups: those with a heavy tail, each rare one alone, and the rest.
-separate_hard_terms <- function(job, fit, options) {
-  if (is.null(model_kind(fit$model)$dynamics)) {
-    return(list(job))
-  }
-  inverted_or_singly(job, function(job) group_by_hardness(job, fit, options))
-}
-
-group_by_hardness <- function(job, fit, options) {
-  run <- new_run(job, fit, options)
-  if (!is.null(run$plan$heights)) {
-    return(list(job))
-  }
-  times <- grid_times(run, options$steps, 0)
-  heaviness <- utils::tail(tail_heaviness(run, times), length(job$terms))
-  heaviness[vapply(job$terms, function(term) all(is.finite(term$range)), NA)] <- 0
-  check_heaviness(heaviness, names(job$terms), run$survey$tail_index, options$sampling)
-  heavy <- heaviness > 0.2 & options$sampling != "plain"
-  rare <- !heavy & options$sampling == "auto"
-  if (any(rare)) {
-    rare <- rare & is_rare(run, times)
-  }
-  groups <- split(seq_along(job$terms), ifelse(rare, seq_along(rare), -heavy))
-  lapply(unname(groups), function(group) {
-    first <- group[[1]]
-    job[c("terms", "rows")] <- list(job$terms[group], job$rows[group])
-    job$wants_tilt <- if (heavy[[first]]) {
-      max(heaviness[group])
-    } else if (rare[[first]]) {
-      "rare"
+tilt_stage <- function() {
+  new_stage(
+    "tilt",
+    applies = function(run) !is.null(run$want),
+    tune = function(run, paths) choose_tilts(run),
+    extend_graph = function(ending, path, request) {
+      if (path$tilts == 0 && !path$is_boosted) {
+        return(ending)
+      }
+      centre <- term_leaf("centre")
+      weight <- path_weight(path, ending$view)
+      ending$integrand <- node((ending$value - centre) * boost_weight(path, ending$view))
+      ending$value <- node(centre + (ending$value - centre) * weight)
+      ending$shadow <- node_mul(weight, ending$shadow)
+      ending
     }
-    job
-  })
+  )
 }
 
-# The power at which each term grows with the size of the marks, over the order at which their
-# moments end. A term has a mean below 1, and a variance below 1/2.
-tail_heaviness <- function(run, times) {
-  if (is.infinite(run$survey$tail_index)) {
-    return(numeric(length(run$plan$horizons)))
+# The run with the tilts that it wants, or with none if none helps.
+choose_tilts <- function(run) {
+  run$values$phase <- phase_edges(run$times)
+  tilts <- if (is.null(run$want$focus)) heavy_tilts(run) else rare_tilts(run)
+  if (!is.null(run$plan$increments) && !increment_tilts_serve(tilts, run$times)) {
+    return(choose_tilts(replan(run, may_invert = FALSE)))
   }
-  sizes <- lapply(c(1e20, 1e24), function(stretch) {
-    glimpse <- glimpse_terms(run, times, 256, replace(run$values, "<stretch>", stretch))
-    abs(glimpse$mean) + ifelse(is.finite(glimpse$spread), glimpse$spread, 0)
-  })
-  growth <- ifelse(sizes[[2]] == 0, 0, log10(sizes[[2]] / sizes[[1]]) / 4)
-  # A term that is undefined at ordinary sizes too has another fault, which the run will name.
-  if (anyNA(growth) || any(is.infinite(growth))) {
-    growth[!is.finite(growth)] <- ifelse(is.nan(glimpse_terms(run, times, 256)$mean), 0, Inf)[
-      !is.finite(growth)
-    ]
-  }
-  # A logarithm grows as a very small power over this range.
-  ifelse(growth < 0.03, 0, round(growth, 6)) / run$survey$tail_index
+  is_centred <- !is.null(run$want$focus) && length(tilts) > 0
+  run$tuned <- c("tilt", if (is_centred) "centre")
+  run$stencils <- list()
+  with_tilts(run, tilts)
 }
 
-check_heaviness <- function(heaviness, labels, tail_index, sampling) {
-  if (any(heaviness >= 1)) {
-    abort_mcerror(
-      c(
-        "{.val {labels[heaviness >= 1]}} {?has/have} an infinite mean:
-         the law's moments end at order {signif(tail_index, 4)}.",
-        i = "Cap the amounts with {.fn pmin}, or ask for a {.fn value_at_risk}."
-      ),
-      "infinite_mean"
-    )
-  }
-  untrusted <- heaviness >= if (sampling == "plain") 0.5 else 0.96
-  if (any(untrusted)) {
-    warn_mcerror(
-      c(
-        "{.val {labels[untrusted]}} {?has/have} an infinite variance,
-         so {.field mc_se} can't be trusted.",
-        i = if (sampling == "plain") "{.code sampling = \"auto\"} removes the tail's variance."
-      ),
-      "infinite_variance"
-    )
-  }
+with_tilts <- function(run, tilts) {
+  replan(with_values(run, tilt_values(c(tilts, tilts[1]))), tilts = length(tilts))
 }
 
-# Whether a few paths carry each term. Sobol points do well enough for longer where nothing jumps.
-is_rare <- function(run, times) {
-  ratio <- if (run$rate > 0) 3 else 8
-  if (!is.null(run$level)) {
-    return(run$level$target < 1 / ratio^2)
-  }
-  glimpse <- glimpse_terms(run, times, if (run$rate > 0) 1024 else 2048)
-  settled <- map_rows(run$plan$settled, c(list(named = run$values), grid_values(times)))[1, ] > 0
-  # A mean near zero has a large relative spread too, but a tilt is refused for it later.
-  (glimpse$spread >= ratio * abs(glimpse$mean) & !settled) %in% TRUE
+# At this power a term times its weight is bounded, however large one mark is.
+heavy_tilts <- function(run) {
+  power <- min(max(1 / (1 - run$want$heaviness), 4), 16)
+  list(utils::modifyList(
+    new_tilt(run$plan$motions),
+    list(power = power, share = 0.5 / mark_count(run))
+  ))
 }
 
-tilted_drifts <- function(run) drift_names(run$plan$main$program$paths$inputs - 1)
-
-neutral_tilt <- function(run) {
-  c(rate = 1, power = 1, share = 1, rlang::rep_named(as.character(tilted_drifts(run)), 0))
+rare_tilts <- function(run) {
+  run$terms$columns$term$centre[] <- run$want$baseline
+  run$terms <- pick_run_terms(run$terms, run$want$focus)
+  run$narrowing <- 1
+  tilted <- replan(run, tilts = 1, along = list(), differenced = logical())
+  # A few paths can miss a good tilt by chance, so a refusal is checked on others.
+  again <- tilted
+  again$options$seed <- again$options$seed + 2^41
+  fit_tilts(tilted) %||% fit_tilts(again)
 }
 
-set_tilt <- function(values, tilt, set) replace(values, tilt_name(names(tilt), set), tilt)
+# How many times its distance from its baseline each term's standard deviation is.
+rarity <- function(sample) sample$sd[, 1] / abs(sample$mean[, 1] - sample$baseline)
 
-# The run with the tilt that it `wants_tilt`, or with none if none helps.
-choose_tilt <- function(run, times) {
-  wanted <- run$wants_tilt
-  if (is.null(wanted)) {
-    return(run)
-  }
-  run$values[edge_names] <- phase_edges(times)
-  tilted <- replan(run, tilts = 1)
-  marks <- max(run$rate * max(times), 1)
-  tilts <- if (is.numeric(wanted)) {
-    # At this power a term times its weight is bounded, however large one mark is.
-    bounded <- c(power = min(max(1 / (1 - wanted), 4), 16), share = 0.5 / marks)
-    list(replace(neutral_tilt(run), names(bounded), bounded))
-  } else {
-    # A few paths can miss a good tilt by chance, so a refusal is checked on others.
-    again <- replace(tilted, "seed", tilted$seed + 2^41)
-    fit_tilts(tilted, times, marks) %||% fit_tilts(again, times, marks)
-  }
-  if (run$plan$is_inverted) {
-    check_increment_tilts(tilts, times)
-  }
-  run <- replan(run, tilts = length(tilts))
-  for (set in seq_along(tilts)) {
-    run$values <- set_tilt(run$values, tilts[[set]], set)
-  }
-  # A rare term is 0 on the paths whose weights are large, and a centre would undo that.
-  run$values[centre_name(seq_along(run$plan$horizons))] <- 0
-  run$has_centres <- identical(wanted, "rare") && !is.null(tilts)
-  run
+rare_ratio <- function(run) thresholds$rare_ratio[[if (run$rate > 0) "jumps" else "diffusion"]]
+
+# Which terms of a run would be served better, or only, by a tilt of their own: those that no path
+# or too few have reached, and the rare ones that are far from their goals.
+needs_tilt <- function(run, verdict) {
+  sample <- run$sample
+  ratio <- rarity(sample)
+  focus <- match(run$want$row, sample$rows)
+  limit <- max(rare_ratio(run), 2 * ratio[focus], na.rm = TRUE)
+  # A mean near zero has a large ratio too, but its groups fall to both sides of it.
+  is_rare <- ratio >= limit & sample$reach[, 1] <= 1.01 * abs(sample$mean[, 1] - sample$baseline)
+  is_thin <- run$paths / ratio^2 < thresholds$carrying_paths
+  is_needy <- verdict$is_unseen | (is_rare & (is_thin | verdict$shortfall > 2)) | is_lopsided(run)
+  is_needy %in% TRUE & sample$can_vary & !sample$rows %in% run$want$row
+}
+
+# Whether one group of paths holds most of each term's variance.
+is_lopsided <- function(run) {
+  sample <- run$sample
+  largest <- sample$largest[, 1] * run$paths / the$engine$groups
+  run$paths >= fewest_paths & largest^2 > thresholds$lopsided_share * run$paths * sample$sd[, 1]^2
 }

@@ -130,19 +130,6 @@ check_rate <- function(rate, name = deparse1(substitute(rate))) {
   invisible(numbers)
 }
 
-warn_if_percent <- function(rate, name) {
-  value <- rate[[which.max(abs(rate))]]
-  if (abs(value) >= 1) {
-    warn_mcerror(
-      c(
-        "{.arg {name}} is {value}, which is {100 * value}%. Is it in percent?",
-        i = "Rates are decimals, and are never rescaled: {value} percent is {value / 100}."
-      ),
-      "percent"
-    )
-  }
-}
-
 # For the constructors of contracts: stops unless each of the `fields` of `x` passes `test`. A
 # failure is the package's own fault, not the user's.
 check_fields <- function(x, contract, test, fields) {

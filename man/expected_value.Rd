@@ -36,9 +36,11 @@ A functional says what \code{\link[=mc_error]{mc_error()}} should measure.
 }
 \section{Formulas}{
 
-A formula takes the states, the model's parameters, and numbers from its own environment, looked
-up in that order; \link{mcerror_formulas} lists its functions. A bare state is its value at \code{horizon},
-and \code{t} is the time since the start. Five more calls look along the path:\tabular{ll}{
+A formula takes the states, the model's parameters, and numbers from its own environment;
+\link{mcerror_formulas} lists its functions. A bare name that is both a parameter and a single number
+of yours is refused: write \code{.model$rate} for the parameter, or \code{.env$rate} for your variable. A
+bare state is its value at \code{horizon}. \code{t} is the time since the start, and \code{.model$t} the model's
+own clock. Five more calls look along the path:\tabular{ll}{
    call \tab value \cr
    \code{at(expr, s)} \tab \code{expr} at time \code{s} \cr
    \code{integral(expr)} \tab its integral over time \cr

@@ -18,12 +18,12 @@ observed, such as Heston's variance, estimate the parameters elsewhere and use \
 \section{Jumps}{
 
 A state whose drift, diffusion and jumps are all proportional to it is fitted in logarithms. A
-linear drift with a constant diffusion is solved over each step, and any other is held still.
-Every state needs a diffusion. \code{method = "auto"} takes the first of these that applies.
+linear drift with a constant diffusion is solved over each step, and any other is frozen at its
+start. Every state needs a diffusion. \code{method = "auto"} takes the first of these that applies.
 \itemize{
 \item \code{"mixture"}: one state, and one source whose jumps are normal, as Merton's are. It sums over
 the number of jumps in a step until the terms vanish. A rate or an effect that depends on the
-state is held still. A jump that a linear drift wears down is given its exact mean and
+state is frozen. A jump that a linear drift wears down is given its exact mean and
 variance, so \code{"auto"} passes on to \code{"fourier"} if a step undoes over a tenth of a jump.
 \item \code{"fourier"}: one state, whose diffusion, rates and effects depend on neither it nor \code{t}. It
 inverts the characteristic function, for any laws and any \code{\link[=levy_jumps]{levy_jumps()}}. Each distinct length
@@ -35,11 +35,12 @@ diffusion. Daily stock returns do not meet this. Its \code{logLik()} is an appro
 compared only with that of another fit by this method.
 }
 
-\code{"exact"} is the first of the first two that holds nothing still.
+\code{"exact"} is the first of the first two that freezes nothing.
 
 These likelihoods grow without limit as the diffusion shrinks to fit steps of exactly 0. The
-estimate is the maximum in the interior, and it is an error if there is none. So is a record that
-shows no jumps from which to estimate their law.
+estimate is the maximum in the interior. If there is none, a warning gives the share of repeated
+values, and an error follows. A record that shows no jumps from which to estimate their law is an
+error too.
 }
 
 \section{Residuals}{

@@ -19,7 +19,8 @@ mc_error(
   gradient = "auto",
   seed = NULL,
   threads = NULL,
-  at = NULL
+  at = NULL,
+  solver = "auto"
 )
 }
 \arguments{
@@ -64,6 +65,10 @@ would be wrong for the functional is refused.}
 
 \item{at}{Numbers or dates, or \code{NULL} for the last observation: the times at which an
 \code{\link[=mle_process]{mle_process()}} is read. Each uses only the data up to it, and starts at the last of them.}
+
+\item{solver}{A string: \code{"monte_carlo"}, \code{"transform"}, \code{"grid"}, or \code{"auto"}, which takes for
+each term the cheapest that supports it and meets \code{tolerance}. Giving \code{paths}, \code{steps},
+\code{scheme}, \code{sampling} or \code{gradient} means Monte Carlo.}
 }
 \value{
 An answer. \code{as.data.frame()} gives a row for each term, with the columns \code{term},

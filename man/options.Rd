@@ -47,7 +47,7 @@ lookback_option(
 \arguments{
 \item{strike}{A numeric vector. For a lookback option, \code{NULL} is a floating strike.}
 
-\item{maturity}{A numeric vector of positive times.}
+\item{maturity}{A numeric vector of times. At 0 an option is worth its intrinsic value.}
 
 \item{rate, dividend}{Numeric vectors: continuously compounded rates, as decimals.}
 

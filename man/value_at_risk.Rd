@@ -32,9 +32,10 @@ quantiles above it. \code{required_capital()} is the start \code{x0} at which th
 \code{horizon} is \code{ruin_prob}.
 }
 \details{
-Each is found by Newton's method on a simulated probability, so memory does not grow with the
-paths. A quantile that falls on an atom, as of a count, has no derivative. It is read from up to
-2^20 sorted paths, and its gradient is that of the quantile interpolated between atoms.
+A quantile that falls on an atom, as of a count or at a layer's limit, stays put while the
+parameters move a little. Its \code{stat_se} is then the standard deviation of the quantile over the
+parameters' sampling law. By Monte Carlo such a quantile is read from up to 2^22 sorted paths;
+any other is found by Newton's method on a simulated probability, in constant memory.
 }
 \examples{
 fit <- as_fit(risk_model("gamma", premium = 48), c(lambda = 10, shape = 2, rate = 0.5))

@@ -11,6 +11,88 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
+// cpp_merge_batches
+Rcpp::List cpp_merge_batches(const Rcpp::List& earlier, const Rcpp::List& later);
+RcppExport SEXP _mcerror_cpp_merge_batches(SEXP earlierSEXP, SEXP laterSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type earlier(earlierSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type later(laterSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_merge_batches(earlier, later));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_group_terms
+Rcpp::List cpp_group_terms(const Rcpp::NumericMatrix& terms, int groups);
+RcppExport SEXP _mcerror_cpp_group_terms(SEXP termsSEXP, SEXP groupsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type terms(termsSEXP);
+    Rcpp::traits::input_parameter< int >::type groups(groupsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_group_terms(terms, groups));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_has_heavy_tail
+Rcpp::LogicalVector cpp_has_heavy_tail(const Rcpp::NumericMatrix& terms);
+RcppExport SEXP _mcerror_cpp_has_heavy_tail(SEXP termsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type terms(termsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_has_heavy_tail(terms));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_summarise
+Rcpp::List cpp_summarise(const Rcpp::List& batches, const std::vector<double>& orders, bool is_independent);
+RcppExport SEXP _mcerror_cpp_summarise(SEXP batchesSEXP, SEXP ordersSEXP, SEXP is_independentSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type batches(batchesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type orders(ordersSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_independent(is_independentSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_summarise(batches, orders, is_independent));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_read_tail
+Rcpp::List cpp_read_tail(const Rcpp::NumericVector& values, const Rcpp::NumericVector& weights, double probability, int groups, int least);
+RcppExport SEXP _mcerror_cpp_read_tail(SEXP valuesSEXP, SEXP weightsSEXP, SEXP probabilitySEXP, SEXP groupsSEXP, SEXP leastSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< double >::type probability(probabilitySEXP);
+    Rcpp::traits::input_parameter< int >::type groups(groupsSEXP);
+    Rcpp::traits::input_parameter< int >::type least(leastSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_read_tail(values, weights, probability, groups, least));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_kernel_bandwidths
+Rcpp::NumericVector cpp_kernel_bandwidths(const Rcpp::NumericMatrix& kept, const std::vector<int>& gaps, const std::vector<int>& weights, double paths);
+RcppExport SEXP _mcerror_cpp_kernel_bandwidths(SEXP keptSEXP, SEXP gapsSEXP, SEXP weightsSEXP, SEXP pathsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type kept(keptSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type gaps(gapsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type weights(weightsSEXP);
+    Rcpp::traits::input_parameter< double >::type paths(pathsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_kernel_bandwidths(kept, gaps, weights, paths));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_growth_rates
+Rcpp::List cpp_growth_rates(const Rcpp::NumericMatrix& sizes, const Rcpp::NumericVector& places);
+RcppExport SEXP _mcerror_cpp_growth_rates(SEXP sizesSEXP, SEXP placesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type sizes(sizesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type places(placesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_growth_rates(sizes, places));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_describe_engine
 Rcpp::List cpp_describe_engine();
 RcppExport SEXP _mcerror_cpp_describe_engine() {
@@ -540,6 +622,13 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
+    {"_mcerror_cpp_merge_batches", (DL_FUNC) &_mcerror_cpp_merge_batches, 2},
+    {"_mcerror_cpp_group_terms", (DL_FUNC) &_mcerror_cpp_group_terms, 2},
+    {"_mcerror_cpp_has_heavy_tail", (DL_FUNC) &_mcerror_cpp_has_heavy_tail, 1},
+    {"_mcerror_cpp_summarise", (DL_FUNC) &_mcerror_cpp_summarise, 3},
+    {"_mcerror_cpp_read_tail", (DL_FUNC) &_mcerror_cpp_read_tail, 5},
+    {"_mcerror_cpp_kernel_bandwidths", (DL_FUNC) &_mcerror_cpp_kernel_bandwidths, 4},
+    {"_mcerror_cpp_growth_rates", (DL_FUNC) &_mcerror_cpp_growth_rates, 2},
     {"_mcerror_cpp_describe_engine", (DL_FUNC) &_mcerror_cpp_describe_engine, 0},
     {"_mcerror_cpp_map_rows", (DL_FUNC) &_mcerror_cpp_map_rows, 5},
     {"_mcerror_cpp_sum_rows", (DL_FUNC) &_mcerror_cpp_sum_rows, 5},

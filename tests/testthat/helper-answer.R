@@ -78,3 +78,20 @@ passage_probability <- function(level, horizon, mu, sigma) {
   pnorm((mu * horizon - level) / sd) +
     exp(2 * mu * level / sigma^2 + pnorm((-mu * horizon - level) / sd, log.p = TRUE))
 }
+
+# The options and the goal that mc_error() would make, with `...` changed.
+default_options <- function(...) {
+  defaults <- list(scheme = "auto", sampling = "auto", gradient = "auto", seed = 1, solver = "auto")
+  utils::modifyList(c(defaults, list(settings = engine_settings())), list(...))
+}
+
+default_goal <- function(fit, ...) new_goal(as.character(names(fit$coef)), engine_settings(), ...)
+
+problem_for <- function(fit, functional, x0 = NULL) {
+  pose_problems(fit, resolve_terms(functional, fit$model, 0), x0)[[1]]
+}
+
+# A Monte Carlo run that has drawn no path yet.
+run_for <- function(fit, functional, x0 = NULL, ...) {
+  new_run(problem_for(fit, functional, x0), fit$coef, default_goal(fit), default_options(...))
+}

@@ -20,15 +20,17 @@ test_that("the DAX Asian option has its price, vega and three statistical errors
   expect_equal(stat_se("auto"), stat_se("hac"))
 })
 
-test_that("rates in percent are warned of, and never rescaled", {
-  bond <- function(unit) {
+test_that("a short rate in percent is refused, unless it is meant", {
+  bond <- function(unit, x0 = 0.035 * unit) {
     fit <- as_fit(ou_model(), c(kappa = 0.3, mu = 0.04 * unit, sigma = 0.01 * unit))
-    mc_error(fit, bond_price(5), x0 = 0.035 * unit, paths = 2^16, seed = 1)
+    mc_error(fit, bond_price(5), x0 = x0, paths = 2^16, seed = 1)
   }
   expect_estimate(expect_silent(bond(1)), 0.830048)
-  expect_warning(percent <- bond(100), "percent", class = "mcerror_percent")
-  expect_estimate(percent, 1.84e-5)
-  expect_warning(european_option(100, 1, rate = 5), "percent", class = "mcerror_percent")
+  expect_error(bond(100), "percent", class = "mcerror_percent")
+  expect_error(bond(100, x0 = 0.09), "percent", class = "mcerror_percent")
+  expect_error(bond(1, x0 = -0.5), "percent", class = "mcerror_percent")
+  expect_estimate(bond(100, I(3.5)), 1.84e-5)
+  expect_error(european_option(100, 1, rate = 5), "percent", class = "mcerror_percent")
 })
 
 test_that("paths start at the latest observation, whatever the order of the rows", {

@@ -18,10 +18,10 @@ test_that("quantiles and shortfalls are right in both tails, and far out", {
   )
 })
 
-test_that("a quantile on an atom is exact, and its gradient is not zero", {
+test_that("a quantile on an atom is exact, and moves only with the atom", {
   answer <- mc_error(as_fit(iid_model("pois"), c(lambda = 400)), value_at_risk(~x, 0.99), seed = 1)
   expect_identical(coef(answer)[[1]], qpois(0.99, 400))
-  expect_equal(answer$gradient[[1]], 1 + qnorm(0.99) / 40, tolerance = 0.01)
+  expect_identical(answer$gradient[[1]], 0)
   # With no claim, which has probability 0.37, the surplus is 5 + 1.2 lambda / rate.
   loaded <- as_fit(risk_model("exp", loading = 0.2), c(lambda = 1, rate = 1))
   expect_closed_form(loaded, value_at_risk(~x, 0.9, horizon = 1), x0 = 5, function(lambda, rate) {

@@ -99,7 +99,38 @@ test_that("a list keeps its names and order across measures", {
   expect_named(coef(mc_error(known_stock, terms, x0 = 1, seed = 1)), names(terms))
 })
 
-test_that("a parameter hides a number of the same name", {
-  hidden <- with(list(mu = 100), expected_value(~ x + mu, 1))
-  expect_estimate(mc_error(known_motion, hidden, x0 = 0, seed = 1), 1)
+test_that("a name that is both a parameter and a variable must say whose it is", {
+  mu <- 100
+  ask <- function(formula) mc_error(known_motion, expected_value(formula, 1), x0 = 0, seed = 1)
+  for (spelling in c(".env$mu", ".model$mu")) {
+    expect_error(ask(~ x + mu), spelling, fixed = TRUE, class = "mcerror_name_clash")
+  }
+  expect_estimate(ask(~ x + .env$mu), mu + 0.5)
+  expect_estimate(ask(~ x + .model$mu), 1)
+  expect_estimate(ask(~ x + .model$mu * .env$mu), 50.5)
+  expect_error(ask(~ .model$rate), "rate", class = "mcerror_unknown_name")
+  expect_error(ask(~ x + known_motion$coef), class = "mcerror_unknown_function")
+})
+
+test_that("the nearest binding of a variable is the one read, whatever its type", {
+  bonus <- 100
+  with_bonus <- function(bonus) mc_error(known_motion, expected_value(~ x + bonus, 1), 0, seed = 1)
+  expect_estimate(with_bonus(FALSE), 0.5)
+  expect_estimate(with_bonus(bonus), 100.5)
+  for (bad in list("5", NA, NULL)) {
+    expect_error(with_bonus(bad), "bonus", class = "mcerror_error")
+  }
+})
+
+test_that("a preset's argument never clashes with a parameter or a variable of its name", {
+  fit <- as_fit(sde_model(~rate, ~strike), c(rate = 0.5, strike = 1))
+  cost <- with(list(rate = 3), discounted_cost(~ .env$rate + .model$rate, rate = 0.1, horizon = 1))
+  expect_estimate(mc_error(fit, cost, x0 = 0, seed = 1), 3.5 * -expm1(-0.1) / 0.1)
+  expect_estimate(mc_error(fit, european_option(0, 1, 0), x0 = 0, seed = 1), dnorm(0))
+})
+
+test_that("the model's clock goes on from the record's end, and the functional's from 0", {
+  fit <- fit_model(brownian_model(), as.numeric(LakeHuron), time = 1875:1972)
+  answer <- mc_error(fit, list(expected_value(~t, 2), expected_value(~ .model$t, 2)), seed = 1)
+  expect_equal(unname(coef(answer)), c(2, 1974))
 })

@@ -8,19 +8,10 @@ test_that("the derivative process is the limit of differences of paths with jump
   )
   theta <- c(kappa = 0.8, sigma = 0.3, eta = 0.2, gain = 0.7)
   fit <- as_fit(model, theta)
-  options <- list(
-    scheme = "auto",
-    gradient = "auto",
-    sampling = "plain",
-    parameters = names(theta),
-    seed = 1,
-    settings = engine_settings()
-  )
-  job <- split_into_jobs(fit, resolve_terms(expected_value(~x, horizon = 1), model), 0.5)[[1]]
-  run <- new_run(job, fit, options)
+  run <- run_for(fit, expected_value(~x, horizon = 1), 0.5, sampling = "plain", steps = 20)
   paths <- function(shift) {
-    values <- replace(run$values, names(theta), theta + shift)
-    pilot(keep_paths, run, run$plan$main, 0:20 / 20, 200, values)[, run$plan$outputs]
+    run$values$named <- theta + shift
+    keep_pilot(run, run$plan$main, 200)$kept[, run$plan$slots]
   }
   for (k in seq_along(theta)) {
     errors <- vapply(

@@ -1,0 +1,45 @@
+# The thresholds at which the package changes its method, each with its reason. For each there is a
+# test in tests/testthat/test-util-thresholds.R, or in the test file named, that fails without it.
+
+thresholds <- list(
+  # A check fails at this many standard errors. On 31 degrees of freedom a sound estimator then
+  # fails one check in 2,700, which costs time and not accuracy.
+  audit_errors = 4,
+
+  # A check passes, however sure, if it finds less than this share of a derivative. That is a third
+  # of the goal for the noise in stat_se.
+  audit_share = 0.005,
+
+  # A difference moves a term by at most this share of its standard deviation, or twice this share
+  # of a rare term's mean. An exponential tail's central difference is then off by under 0.2%.
+  step_effect = 0.05,
+
+  # A source that expects fewer jumps than this on a path is boosted. At this rate the fewest paths
+  # that are ever run meet 200 jumps.
+  rare_jumps = 0.05,
+
+  # Boosted sources expect this many jumps in all. A path's weight is then at most exp(0.25).
+  boosted_jumps = 0.25,
+
+  # A term is rare, and gets a tilt, if its standard deviation is this many times its mean. Sobol
+  # points do well for longer where nothing jumps.
+  rare_ratio = c(diffusion = 8, jumps = 3),
+
+  # Fewer paths than this can't show their own variance: its estimate is then off by 6% or more.
+  carrying_paths = 256,
+
+  # One group of paths that holds this share of a term's variance shows a tail that was barely met.
+  # By chance that takes a deviation of 4.4 standard errors.
+  lopsided_share = 0.6,
+
+  # Above this share of the order at which its mean ends, a term has no fifth moment, so that the
+  # error of its variance can't be trusted, and its marks are tilted.
+  heavy_tail = 0.2,
+
+  # Past this many jumps on a path the score of an intensity is noisier than a difference.
+  busy_jumps = 40,
+
+  # The 32 means of Sobol groups are skewed, since each owes most of its error to a few outermost
+  # points. Their 95% interval needs this multiple of the normal quantile; Student's gives 1.04.
+  sobol_quantile = 1.12
+)

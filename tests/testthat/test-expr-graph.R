@@ -81,3 +81,16 @@ test_that("too many nodes or registers raise a classed error", {
   expect_error(with_graph(too_deep(leaf("column", "x"))), class = "mcerror_too_large")
   expect_error(with_graph(compile_rows(as.list(1:70000))), class = "mcerror_too_large")
 })
+
+test_that("a rewrite survives a collection of garbage in its callback", {
+  with_graph({
+    x <- leaf("state", "x")
+    collect <- function(old, args) {
+      gc(full = FALSE)
+      # Lists of the result's size would take its place if it had been freed.
+      lapply(1:1e5, function(i) list(i, i))
+      args[[1]]
+    }
+    expect_identical(rewrite(list(node(exp(x)), 7), collect, "exp"), list(x, 7))
+  })
+})

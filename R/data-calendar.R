@@ -35,7 +35,9 @@ rows_on_clock <- function(given, rule) {
 years_elapsed <- function(dates, rule) {
   local_days <- function() as.numeric(as.Date(as.POSIXlt(dates)))
   across_holes <- function(steps, gaps) {
-    cumsum(c(0, ifelse(gaps <= longest_holiday, steps, round(gaps * rule$rate / days_a_year))))
+    holes <- which(gaps > longest_holiday)
+    held <- round(gaps[holes] * rule$rate / days_a_year)
+    cumsum(c(0, replace(rep_len(steps, length(gaps)), holes, held)))
   }
   days <- days_elapsed(dates)
   units <- switch(
@@ -75,10 +77,16 @@ trading_rule <- function(days, weekdays) {
   }
 }
 
-# Hours since 1970 on the wall clock of the dates' own zone.
+# Hours since 1970 on the wall clock of the dates' own zone. Zones change their offset on the half
+# hour, so it is looked up once for each, which is far quicker than for each row.
 wall_hours <- function(dates) {
-  local <- as.POSIXlt(dates)
-  24 * as.numeric(as.Date(local)) + local$hour + local$min / 60 + local$sec / 3600
+  dates <- as.POSIXct(dates)
+  hours <- as.numeric(dates) / 3600
+  halves <- floor(2 * hours)
+  distinct <- unique(halves)
+  local <- as.POSIXlt(.POSIXct(1800 * distinct, attr(dates, "tzone")))
+  offsets <- 24 * as.numeric(as.Date(local)) + local$hour + local$min / 60 - distinct / 2
+  hours + offsets[match(halves, distinct)]
 }
 
 # The rule of trading hours, or NULL if the market never closes. The step over a closure is as long
@@ -105,7 +113,7 @@ intraday_rule <- function(dates, values) {
   openings <- which(crossed == 1) + 1
   openings <- c(if (length(openings) == 1) 1, openings)
   days <- pmax(round(diff(wall[openings]) / 24), 1)
-  hours <- diff(cumsum(c(0, trading_hours(dates, closures)))[openings])
+  hours <- diff(cumsum(c(0, replace(gaps, !open, closures$hours[crossed])))[openings])
   whole <- days <= longest_holiday
   if (!any(whole)) {
     return(NULL)
@@ -124,7 +132,8 @@ intraday_rule <- function(dates, values) {
 # The stretches of a day or a week in which nothing is ever observed, as a list of that `period` and
 # their `middles`, the longest first; or NULL. There may be a night and two breaks. Each is half as
 # long again as nearly all the `gaps` in open hours, so that neither regular bars nor random ticks
-# make one. It is met twice, or else takes a quarter of the period, so that an outage is none.
+# make one, and lasts over 12 minutes. It is met twice, or else takes a quarter of the period, so
+# that an outage is none.
 find_closures <- function(wall, gaps, period) {
   places <- sort(unique(round(wall %% period, 6) %% period))
   widths <- diff(c(places, places[[1]] + period))
@@ -132,11 +141,10 @@ find_closures <- function(wall, gaps, period) {
     widest <- order(widths, decreasing = TRUE)[seq_len(count)]
     closures <- list(period = period, middles = places[widest] + widths[widest] / 2)
     crossed <- closure_crossed(wall, closures)
-    usual <- stats::quantile(gaps[crossed == 0], 0.99, names = FALSE)
     least_met <- ifelse(widths[widest] >= period / 4, 1, 2)
-    if (
-      isTRUE(all(widths[widest] > max(1.5 * usual, 0.2) & tabulate(crossed, count) >= least_met))
-    ) {
+    narrowest <- min(widths[widest])
+    is_clear <- narrowest > 0.2 && mean(1.5 * gaps[crossed == 0] >= narrowest) <= 0.01
+    if (isTRUE(is_clear) && all(tabulate(crossed, count) >= least_met)) {
       return(closures)
     }
   }

@@ -177,20 +177,36 @@ cpp_find_breaks <- function(bytecode, parameters, guides, low, high, settings) {
     .Call(`_mcerror_cpp_find_breaks`, bytecode, parameters, guides, low, high, settings)
 }
 
-cpp_poisson_mixture <- function(inputs) {
-    .Call(`_mcerror_cpp_poisson_mixture`, inputs)
-}
-
-cpp_spread <- function(positions, values, cells) {
-    .Call(`_mcerror_cpp_spread`, positions, values, cells)
-}
-
-cpp_gather <- function(positions, lattice) {
-    .Call(`_mcerror_cpp_gather`, positions, lattice)
-}
-
 cpp_gauss_rule <- function(breaks) {
     .Call(`_mcerror_cpp_gauss_rule`, breaks)
+}
+
+cpp_map_marks <- function(quadrature, integrand, settings) {
+    .Call(`_mcerror_cpp_map_marks`, quadrature, integrand, settings)
+}
+
+cpp_levy_profile <- function(quadrature, kept, used, odds, shares, settings) {
+    .Call(`_mcerror_cpp_levy_profile`, quadrature, kept, used, odds, shares, settings)
+}
+
+cpp_increment_quantiles <- function(sources, variance, scores, settings) {
+    .Call(`_mcerror_cpp_increment_quantiles`, sources, variance, scores, settings)
+}
+
+cpp_increment_densities <- function(sources, variances, growths, y, steps, settings) {
+    .Call(`_mcerror_cpp_increment_densities`, sources, variances, growths, y, steps, settings)
+}
+
+cpp_poisson_mixture <- function(inputs, settings) {
+    .Call(`_mcerror_cpp_poisson_mixture`, inputs, settings)
+}
+
+cpp_class_integrals <- function(quadrature, moves, integrands, limits, grains, reaches, settings) {
+    .Call(`_mcerror_cpp_class_integrals`, quadrature, moves, integrands, limits, grains, reaches, settings)
+}
+
+cpp_sum_landings <- function(large, moves, class_count, landing, classes, deviations, windows, settings) {
+    .Call(`_mcerror_cpp_sum_landings`, large, moves, class_count, landing, classes, deviations, windows, settings)
 }
 
 cpp_delta_covariance <- function(gradient, covariance) {

@@ -17,12 +17,21 @@ compile_threshold <- function(model, graph, parameters) {
     one$sizes <- Map(function(size, move) node(size * exprel(move$growth)), one$moves, graph$moves)
     c(one, list(integrands = threshold_integrands(one, limits, sds, graph)))
   })
-  # An integral over the marks, summed over the sources and the step.
-  total <- function(...) {
-    name <- paste(...)
-    having <- which(vapply(sources, function(one) name %in% names(one$integrands), NA))
-    integrals <- lapply(paste(name, having, recycle0 = TRUE), supplied, parameters)
-    node_mul(graph$step, sum_of_products(lapply(sources[having], `[[`, "rate"), integrals))
+  # Each integrand of each source is a supplied dual, and the density of one jump comes last.
+  counts <- vapply(sources, function(one) length(one$integrands), 0)
+  dual_number <- function(k) supplied_dual((k - 1) * (length(parameters) + 1), parameters)
+  # A moment of the moves of these states, summed over the marks, the sources and the step.
+  total <- function(kind, ...) {
+    is_wanted <- function(one) one$kind == kind && identical(one$states, as.integer(c(...)))
+    integrals <- Map(
+      function(source, before) {
+        k <- Position(is_wanted, source$integrands)
+        if (is.na(k)) 0 else dual_number(before + k)
+      },
+      sources,
+      cumsum(counts) - counts
+    )
+    node_mul(graph$step, sum_of_products(lapply(sources, `[[`, "rate"), integrals))
   }
   caught <- total("caught")
   calm <- twice <- graph[c("deviations", "covariance")]
@@ -33,28 +42,29 @@ compile_threshold <- function(model, graph, parameters) {
     for (j in seq_len(i)) {
       product <- function(kind) node(limits[[i]] * limits[[j]] * total(kind, i, j))
       calm$covariance[[i, j]] <- node(calm$covariance[[i, j]] + product("missed"))
-      spread <- node(product("caught") / pmax(caught, 1e-100) - mean_of(i) * mean_of(j))
-      twice$covariance[[i, j]] <- node(calm$covariance[[i, j]] + 2 * spread)
+      between <- node(product("caught") / pmax(caught, 1e-100) - mean_of(i) * mean_of(j))
+      twice$covariance[[i, j]] <- node(calm$covariance[[i, j]] + 2 * between)
     }
   }
   none <- do.call(joint_normal, calm)
-  once <- node(log(pmax(supplied("jumped", parameters), 1e-150)))
+  once <- node(log(pmax(dual_number(sum(counts) + 1), 1e-150)))
   more <- node(log(pmax(expm1(caught) - caught, 1e-100)) + do.call(joint_normal, twice))
   any_number <- log_add(none, log_add(once, more))
-  varying <- c(unlist(lapply(sources, `[[`, "moves")), graph$covariance)
+  varying <- c(do.call(c, lapply(sources, `[[`, "moves")), graph$covariance)
+  along <- leaves("parameter", parameters)
   list(
     density = node(if_less(1, leaf("column", "excess"), any_number, none) - caught),
     deviations = compile_rows(c(calm$deviations, sds)),
     sds = compile_rows(sds),
-    varying = setdiff(column_places(varying), list("mark")),
+    varying = setdiff(column_places(varying), column_places(list(coordinate_leaf()))),
     sources = lapply(sources, function(one) {
       blurred <- joint_normal(Map(node_sub, calm$deviations, one$sizes), calm$covariance)
       landing <- node(one$rate * graph$step * one$weight * exp(blurred))
       list(
-        rule = one$rule,
-        weight = compile_rows(list(one$weight)),
-        integrands = compile_duals(one$integrands, parameters),
-        landing = compile_duals(list(landing = landing), parameters)
+        quadrature = one$quadrature,
+        moves = compile_rows(one$moves),
+        integrands = compile_duals(lapply(one$integrands, `[[`, "value"), along),
+        landing = compile_duals(list(landing), along)
       )
     }),
     rounding = 1e-13,
@@ -66,8 +76,9 @@ log_add <- function(a, b) node(pmax(a, b) + log1p(exp(pmin(a, b) - pmax(a, b))))
 
 # At each mark: the weight that is "caught", and the first and second moments of the states' moves
 # when caught and when "missed", in units of the thresholds. The missed mean is net of compensation.
+# Each integrand has that `kind`, the `states` whose moves it multiplies, and its `value`.
 threshold_integrands <- function(source, limits, sds, graph) {
-  moved <- which(!vapply(source$sizes, is_number, NA, 0))
+  moved <- which(!vapply(source$sizes, is_number, NA, 0, USE.NAMES = FALSE))
   sizes <- Map(function(size, limit) node(size / limit), source$sizes, limits)
   largest <- Reduce(function(a, size) node(pmax(a, abs(size))), sizes, 0)
   sizes <- lapply(sizes, function(size) if_less(largest, max_excess, size, 0))
@@ -80,16 +91,17 @@ threshold_integrands <- function(source, limits, sds, graph) {
   }
   missed <- if_less(largest, max_excess, missed, 0)
   weights <- node(list(missed = source$weight * missed, caught = source$weight * (1 - missed)))
-  integrands <- weights["caught"]
+  integrand <- function(kind, states, value) list(list(kind = kind, states = states, value = value))
+  integrands <- integrand("caught", integer(), weights$caught)
   for (kind in names(weights)) {
     of <- moments[[kind]]
     for (i in moved) {
       owed <- if (kind == "missed") source$owed[[i]] else 0
       owed <- node(source$weight * owed * exprel(graph$moves[[i]]$growth) / limits[[i]])
-      integrands[[paste(kind, i)]] <- node(weights[[kind]] * of[[i]]$mean - owed)
+      integrands <- c(integrands, integrand(kind, i, node(weights[[kind]] * of[[i]]$mean - owed)))
       for (j in moved[moved <= i]) {
         product <- if (i == j) of[[i]]$square else node_mul(of[[i]]$mean, of[[j]]$mean)
-        integrands[[paste(kind, i, j)]] <- node_mul(weights[[kind]], product)
+        integrands <- c(integrands, integrand(kind, c(i, j), node_mul(weights[[kind]], product)))
       }
     }
   }
@@ -132,96 +144,67 @@ classify_rows <- function(table, varying) {
   for (name in utils::head(varying, log2(max_classes))) {
     key <- key * count + ceiling(count * rank(table[[name]]) / length(key))
   }
-  table$class <- match(key, unique(key)) + 0
+  table$class <- match(key, unique(key))
   middle <- function(column) vapply(split(column, table$class), stats::median, 0, USE.NAMES = FALSE)
   list(table = table, classes = rapply(table, middle, how = "list"))
 }
 
-supply_threshold <- function(likelihood, theta, settings) {
-  table <- likelihood$table
-  classes <- likelihood$classes
-  limits <- do.call(cbind, classes$limit)
-  sds <- map_rows(likelihood$sds, theta, classes, settings)
+supply_threshold <- function(data, theta, settings) {
+  table <- data$table
+  limits <- do.call(cbind, data$classes$limit)
+  sds <- map_rows(data$sds, theta, data$classes, settings)
   if (!isTRUE(all(sds > limits / 200))) {
     return(NULL)
   }
-  grain <- pmin(3 * 2^floor(log2(sds)), limits)
-  reach <- limits * (2 + 1.5 * max(table$excess))
-  columns <- list()
-  marks <- list()
-  for (k in seq_along(likelihood$sources)) {
-    source <- likelihood$sources[[k]]
-    nodes <- mark_nodes(source$rule, theta, classes, grain, reach, settings)
-    marks[k] <- list(
-      if (!is.null(nodes)) class_marks(source, theta, nodes, classes, limits, settings)
+  integrals <- lapply(data$sources, function(source) {
+    cpp_class_integrals(
+      bind_quadrature(source$quadrature, theta),
+      bind_integrand(source$moves, theta, data$classes),
+      bind_integrand(source$integrands, theta, data$classes),
+      limits,
+      grains = pmin(3 * 2^floor(log2(sds)), limits),
+      reaches = limits * (2 + 1.5 * max(table$excess)),
+      settings
     )
-    if (is.null(marks[[k]])) {
-      return(NULL)
-    }
-    for (name in names(marks[[k]]$totals)) {
-      total <- marks[[k]]$totals[[name]][table$class, , drop = FALSE]
-      columns <- c(columns, dual_columns(total, paste(name, k)))
-    }
+  })
+  if (any(lengths(integrals) == 0)) {
+    return(NULL)
   }
+  totals <- do.call(cbind, lapply(integrals, `[[`, "totals"))
   beyond <- which(table$excess > 1)
-  rows <- table_rows(c(table, columns), beyond)
-  jumped <- matrix(0, length(table$step), length(theta) + 1)
+  jumped <- rep(list(numeric(length(table$step))), length(theta) + 1)
   if (length(beyond) > 0) {
-    for (k in seq_along(marks)) {
-      jumped[beyond, ] <- jumped[beyond, ] +
-        landings(likelihood, k, marks[[k]], theta, rows, settings)
-    }
+    rows <- table_rows(table, beyond)
+    rows$supplied <- lapply(supplied_columns(totals), `[`, rows$class)
+    landed <- landings(data, lapply(integrals, `[[`, "large"), theta, rows, settings)
+    jumped <- Map(replace, jumped, list(beyond), supplied_columns(landed))
   }
-  c(columns, dual_columns(jumped, "jumped"))
+  list(supplied = c(lapply(supplied_columns(totals), `[`, table$class), jumped))
 }
 
-# The `totals` of a source's integrands in each class, and the `nodes` whose jumps are not small,
-# with their `sizes` by state as matrices of classes by nodes.
-class_marks <- function(source, theta, nodes, classes, limits, settings) {
-  weights <- map_rows(source$weight, theta, nodes, settings)[, 1]
-  used <- which(weights != 0)
-  count <- nrow(limits)
-  class <- rep(seq_len(count), length(used))
-  pairs <- c(table_rows(nodes, rep(used, each = count)), table_rows(classes, class))
-  if (length(used) == 0) {
-    return(NULL)
-  }
-  sizes <- map_rows(source$rule$moves, theta, pairs, settings)
-  largest <- rowSums(abs(sizes) / limits[class, ])
-  if (
-    source$rule$typed && !is_levy_measure(pairs$mark, rep(weights[used], each = count), largest)
-  ) {
-    return(NULL)
-  }
-  large <- which(colSums(matrix(largest > 0.1, count), na.rm = TRUE) > 0)
-  list(
-    totals = lapply(map_duals(source$integrands, theta, pairs, settings), rowsum, class),
-    nodes = table_rows(nodes, used[large]),
-    sizes = lapply(seq_len(ncol(sizes)), function(i) {
-      matrix(sizes[, i], count)[, large, drop = FALSE]
-    })
+# The dual of the density with which one jump takes each of `rows` where it went. `rules` has each
+# source's nodes. Only those within 9 standard deviations are summed, with some slack, since a move
+# is that of the row's class and takes no account of the drift.
+landings <- function(data, rules, theta, rows, settings) {
+  found <- map_rows(data$deviations, theta, rows, settings)
+  states <- seq_along(rows$limit)
+  count <- length(data$classes$step)
+  windows <- 9 * found[, -states] + (if (count > 1) 0.5 else 0.05) * abs(found[, states])
+  by_source <- Map(
+    function(source, rule) {
+      cpp_sum_landings(
+        rule,
+        bind_integrand(source$moves, theta, data$classes),
+        count,
+        bind_integrand(source$landing, theta, rows),
+        rows$class,
+        found[, states],
+        windows,
+        settings
+      )
+    },
+    data$sources,
+    rules
   )
-}
-
-# The dual of the density with which source k takes each of `rows` where it went. Only the marks
-# whose jumps land near there are summed.
-landings <- function(likelihood, k, marks, theta, rows, settings) {
-  found <- map_rows(likelihood$deviations, theta, rows, settings)
-  count <- length(marks$sizes)
-  slack <- if (length(likelihood$classes$step) > 1) 0.5 else 0.05
-  near <- TRUE
-  for (i in seq_len(count)) {
-    gap <- abs(marks$sizes[[i]][rows$class, , drop = FALSE] - found[, i])
-    near <- near & gap < 9 * found[, count + i] + slack * abs(found[, i])
-  }
-  pairs <- which(near, arr.ind = TRUE)
-  total <- matrix(0, nrow(found), length(theta) + 1)
-  if (nrow(pairs) > 0) {
-    landing <- likelihood$sources[[k]]$landing
-    read <- rows[intersect(names(rows), fields_read(landing$program))]
-    table <- c(table_rows(marks$nodes, pairs[, 2]), table_rows(read, pairs[, 1]))
-    parts <- map_duals(landing, theta, table, settings)$landing
-    total[sort(unique(pairs[, 1])), ] <- rowsum(parts, pairs[, 1])
-  }
-  total
+  Reduce(`+`, by_source)
 }

@@ -40,37 +40,35 @@ has_levy_steps <- function(dynamics) {
     has_density || !is_number(dynamics$diffusion[[1]], 0),
     level_of(dynamics$drift[[1]]) <= 1,
     !rate_varies(dynamics),
-    !reads_path(effects),
-    # An effect that jumps has too rough a quadrature to be differenced finely.
-    length(find_nodes(effects, "less")) == 0
+    !reads_path(effects)
   )
 }
 
+# The external that tabulates the increment. A Levy density's jumps are compensated in it, and those
+# of a law in the drift.
 increment_table <- function(dynamics) {
   in_logs <- dynamics$in_logs[[1]]
-  rules <- lapply(dynamics$sources, function(source) {
-    size <- if (in_logs) log_of_growth(source$effect[[1]]) else source$effect[[1]]
-    if (!is.null(source$mark)) {
-      rule <- quadrature_of(source$mark, size)
-      return(list(spec = replace(rule$spec, "count", 2^12), inputs = rule$inputs))
-    }
-    outputs <- list(replace_nodes(size, list(mark_leaf()), list(source$side$z)), source$side$mass)
-    spec <- replace(source$side$spec, "program", list(compile_rows(outputs)))
-    list(spec = spec, inputs = parameters_behind(outputs))
+  step <- leaf("column", "step")
+  sources <- lapply(dynamics$sources, function(source) {
+    effect <- source$effect[[1]]
+    size <- if (in_logs) log_of_growth(effect) else effect
+    is_levy <- is.null(source$mark)
+    measure <- if (is_levy) source$side$measure else mark_measure(source$mark)
+    rule <- quadrature_over(measure, list(size))
+    count <- node((if (is_levy) 1 else source$rate) * step * rule$weight)
+    owed <- if (is_levy) rule$at(effect) else 0
+    list(quadrature = rule$spec, parts = jump_parts(count, rule$at(size), owed))
   })
-  coefficients <- unname(c(dynamics$diffusion, lapply(dynamics$sources, `[[`, "rate")))
-  inputs <- c(parameters_behind(coefficients), do.call(c, lapply(rules, `[[`, "inputs")))
+  variance <- list(node(dynamics$diffusion[[1]]^2 * step))
+  inputs <- parameters_behind(c(variance, do.call(c, lapply(sources, `[[`, "parts"))))
   spec <- list(
-    coefficients = compile_rows(coefficients),
-    rules = lapply(rules, `[[`, "spec"),
+    variance = compile_duals(variance, inputs),
+    sources = lapply(sources, function(source) {
+      list(quadrature = source$quadrature, parts = compile_duals(source$parts, inputs))
+    }),
     in_logs = in_logs
   )
-  external(
-    "tabulate_increment",
-    spec,
-    inputs[!duplicated(keys_of(inputs))],
-    list(step = grid_leaf("step"))
-  )
+  external("tabulate_increment", spec, inputs, list(step = grid_leaf("step")))
 }
 
 # A drift cannot push a path towards one large increment among many, or past the end of their table.
@@ -93,89 +91,24 @@ equal_dates <- function(dates) {
   }
 }
 
-# A source's jumps in a unit of time: the mean `count` of each `size`, and whether they are a Levy
-# density's, which the increment must compensate.
-jump_nodes <- function(rule, rate, inputs) {
-  if (is.null(rule$sign)) {
-    nodes <- law_nodes(rule, inputs)
-    return(cbind(size = nodes$values, count = rate * nodes$probabilities, is_levy = 0))
+# The quantiles at `increment_knots`, or NaN if they cannot serve.
+tabulate_increment <- function(spec, values) {
+  table <- values["step"]
+  variance <- map_rows(spec$variance, values, table)
+  sources <- lapply(spec$sources, bind_jumps, values, table)
+  duals <- cpp_increment_quantiles(sources, variance, increment_knots, engine_settings())
+  if (is.null(duals) || !is_gentle(duals[nrow(duals), ], spec$in_logs)) {
+    duals <- matrix(NaN, length(variance), length(increment_knots))
   }
-  rows <- levy_rows(rule, inputs, 1 / 64)
-  square <- rows$size^2 * rows$mass
-  # A power near the limit keeps some of its variance below the smallest node.
-  if (isTRUE(square[[length(square)]] > 1e-9 * sum(square, na.rm = TRUE))) {
-    return(cbind(size = NaN, count = 1, is_levy = 1))
-  }
-  cbind(size = rows$size, count = rows$mass / 64, is_levy = 1)
-}
-
-tabulate_increment <- function(spec, inputs) {
-  step <- inputs$step
-  coefficients <- map_rows(spec$coefficients, inputs)[1, ]
-  jumps <- do.call(rbind, Map(jump_nodes, spec$rules, coefficients[-1], list(inputs)))
-  jumps <- jumps[which(jumps[, "count"] * step > 1e-18), , drop = FALSE]
-  quantile <- if (nrow(jumps) > 0 && all(is.finite(jumps))) {
-    increment_quantile(
-      coefficients[[1]]^2 * step,
-      jumps[, "size"],
-      jumps[, "count"] * step,
-      jumps[, "is_levy"] > 0,
-      spec$in_logs
-    )
-  }
-  if (is.null(quantile) || !is_gentle(quantile, spec$in_logs)) {
-    quantile <- NaN * increment_knots
-  }
-  list(quantile = quantile)
+  list(quantile = with_gradient(t(duals)))
 }
 
 # A steep quantile has a noisy derivative, a sharp one falls between the knots, and a wide one would
 # lose a price's far tail.
 is_gentle <- function(quantile, in_logs) {
-  slopes <- diff(quantile)
-  typical <- stats::median(slopes)
-  max(slopes) < 50 * typical &&
+  rises <- diff(quantile)
+  typical <- stats::median(rises)
+  max(rises) < 50 * typical &&
     max(abs(diff(quantile[abs(increment_knots) < 5], differences = 4))) < 0.1 * typical &&
-    !(in_logs && sum(slopes) > 10)
-}
-
-# The quantiles, at `increment_knots`, of a normal variable plus Poisson numbers of jumps: a mean
-# `count` of each `size`. Those that are `compensated` add nothing to the mean of the state, which
-# may be `in_logs`. NULL if the law is too sharp or too wide for a lattice.
-increment_quantile <- function(variance, size, count, compensated = FALSE, in_logs = FALSE) {
-  sd <- sqrt(variance + sum(count * size^2))
-  reach <- 10 * sd + 2 * max(abs(size))
-  # Only the normal part and a density's endless small jumps are sure to damp a wave.
-  damping <- function(wave) {
-    variance * wave^2 / 2 + sum((count * pmin((wave * size)^2 / 2, 1))[compensated])
-  }
-  highest <- Find(function(wave) damping(wave) > 36, 2^(6:24 / 2) / sd, nomatch = Inf)
-  cell <- 1 / highest
-  cells <- 2^ceiling(log2(2 * reach / cell))
-  if (cells > 2^16) {
-    return(NULL)
-  }
-  angle <- pi * seq_len(cells %/% 5) / cells
-  s <- complex(imaginary = 2 * angle / cell)
-  # Jumps far smaller than a cell count through their first moments.
-  tiny <- abs(size) < cell / 4
-  moments <- vapply(2:4, function(k) sum(count[tiny] * size[tiny]^k) / factorial(k), 0)
-  owed <- compensated * if (in_logs) expm1(size) else size
-  excess <- ifelse(compensated, -in_logs * size^2 * (1 / 2 + size / 6 + size^2 / 24), size)
-  shift <- sum(count * ifelse(tiny, excess, -owed))
-  first <- shift + sum((count * size)[!tiny]) - cell * cells / 2
-  lattice <- spread_on_lattice(size[!tiny] / cell, cbind(count[!tiny]), cells)
-  exponent <- stats::fft(lattice, inverse = TRUE)[1 + seq_along(s)] /
-    spline_blur(angle) -
-    sum(count[!tiny]) +
-    s * (shift - first + s * (variance / 2 + moments[[1]] + s * (moments[[2]] + s * moments[[3]])))
-  spectrum <- c(0, exp(exponent) / (-s * cell * cells), complex(cells - length(s) - 1))
-  ripple <- 2 * Re(stats::fft(spectrum))
-  probability <- (seq_len(cells) - 1) / cells + ripple - ripple[[1]]
-  inside <- which(pmin(probability, 1 - probability) > 4e-12)
-  normal <- stats::qnorm(probability[inside])
-  if (length(inside) > 0.9 * cells || is.unsorted(normal, strictly = TRUE)) {
-    return(NULL)
-  }
-  stats::spline(normal, first + cell * (inside - 1), xout = increment_knots)$y
+    !(in_logs && sum(rises) > 10)
 }

@@ -19,27 +19,23 @@ levy_size <- function(side, v) {
   node(side$from + if (is.finite(side$to)) (side$to - side$from) * plogis(v) else exp(v))
 }
 
-# The `spec` and `inputs` for levy_profile(), with the jump `z` and its `mass` at a coordinate.
+# A side's `measure`, with the jump `z` and its `mass` at a coordinate, and the `spec` and `inputs`
+# for levy_profile(). The sizes run from exp(-100) to exp(100), or to within exp(-30) of an end.
 levy_side <- function(side, source, parameters) {
-  v <- leaf("column", "v")
+  v <- coordinate_leaf()
   size <- levy_size(side, v)
   z <- node_mul(side$sign, size)
-  density <- parse_expr(source$density, c(list(z = z), parameters))
-  outputs <- list(size, node_mul(density, derivative_of(size, v)))
+  typed <- parse_expr(source$density, c(list(z = mark_leaf()), parameters))
+  mass <- node_mul(replace_nodes(typed, list(mark_leaf()), list(z)), derivative_of(size, v))
+  breaks <- seq(if (side$from > 0) -30 else -100, if (is.finite(side$to)) 30 else 100, by = 1 / 4)
+  measure <- new_measure(z, mass, "breaks", breaks, beside = size, typed = typed)
   list(
-    spec = c(side, list(program = compile_rows(outputs))),
-    inputs = parameters_behind(outputs),
+    spec = c(side, list(quadrature = quadrature_over(measure, list())$spec)),
+    inputs = parameters_behind(list(mass)),
+    measure = measure,
     z = z,
-    mass = outputs[[2]]
+    mass = mass
   )
-}
-
-# The `size` and `mass` at coordinates `v` that fall by `spacing`.
-levy_rows <- function(spec, values, spacing) {
-  v <- seq(if (is.finite(spec$to)) 30 else 100, if (spec$from > 0) -30 else -100, by = -spacing)
-  rows <- map_rows(spec$program, values, list(v = v))
-  # Far out, a product such as exp(a z) exp(-b z) overflows although it is negligible.
-  list(v = v, size = rows[, 1], mass = replace(rows[, 2], is.nan(rows[, 2]) & v > 5, 0))
 }
 
 abort_not_levy <- function(reason) {
@@ -52,49 +48,30 @@ abort_not_levy <- function(reason) {
   )
 }
 
-# At coordinates `v`, from the largest jumps down: the `rate` of larger jumps and the `variance` of
-# smaller ones, each per unit of time.
-levy_profile <- function(spec, values) {
-  cached("externals", list(spec$program, as_fields(values)$named[spec$program$parameters]), {
-    rows <- levy_rows(spec, values, 1 / 128)
-    v <- rows$v
-    size <- rows$size
-    mass <- rows$mass
-    if (anyNA(mass) || any(mass < 0)) {
-      abort_not_levy(paste(
-        "it is negative or undefined at z =",
-        format(spec$sign * size[is.na(mass) | mass < 0][[1]], digits = 3)
-      ))
-    }
-    sums <- function(f) cumsum(c(0, f[-1] + f[-length(f)])) / 256
-    rate <- sums(mass)
-    # Beyond each end of the range the integrands fall geometrically, or else they diverge.
-    beyond <- function(end, inner) if (end == 0) 0 else end / max(log(inner / end), 0)
-    square <- rev(size^2 * mass)
-    variance <- beyond(square[[1]], square[[129]] * (1 - 1e-9)) + rev(sums(square))
-    if (!is.finite(variance[[length(v)]])) {
-      abort_not_levy("z^2 times it has no integral near 0")
-    }
-    if (
-      !isTRUE(beyond(mass[[1]], mass[[129]] * (1 - 1e-9)) <= 1e-6 * rate[[length(v) %/% 2]]) ||
-        !all(is.finite(rate))
-    ) {
-      abort_not_levy("its large jumps have an infinite rate")
-    }
-    far <- rate[match(c(40, 50), v)]
-    tail_index <- if (isTRUE(far[[2]] > 0)) log(far[[1]] / far[[2]]) / 10 else Inf
-    list(v = v, rate = rate, variance = variance, tail_index = tail_index)
-  })
+# A side's `total` rate, whether it `is_endless`, its `tail_index` and its `exponential_index`. Also
+# the `coordinate` of the quantile at each of the log-`odds` among the largest jumps at the rate
+# `kept`, and the `variance` of those beyond the rate `used`. `leaving` has the rate beyond which
+# each of the `shares` of that variance is left. See src/transform/levy_profile.h.
+levy_profile <- function(spec, values, kept = Inf, used = Inf, odds = NULL, shares = NULL) {
+  quadrature <- bind_quadrature(spec$quadrature, values)
+  profile <- cpp_levy_profile(quadrature, kept, used, as.double(odds), as.double(shares), engine_settings())
+  if (!is.null(profile$fault)) {
+    abort_not_levy(switch(
+      profile$fault,
+      paste("it is negative or undefined at z =", format(spec$sign * profile$size, digits = 3)),
+      "z^2 times it has no integral near 0",
+      "its large jumps have an infinite rate"
+    ))
+  }
+  profile
 }
 
 # "none", "finite" or "infinite". A rate too high to simulate jump by jump counts as infinite.
 levy_activity <- function(spec, values) {
-  rate <- levy_profile(spec, values)$rate
-  total <- rate[[length(rate)]]
-  unsettled <- total - rate[[length(rate) - 1280]] > 1e-7 * total
-  if (total == 0) {
+  profile <- levy_profile(spec, values)
+  if (profile$total == 0) {
     "none"
-  } else if (unsettled || total > 1e5) {
+  } else if (profile$is_endless || profile$total > 1e5) {
     "infinite"
   } else {
     "finite"
@@ -103,40 +80,19 @@ levy_activity <- function(spec, values) {
 
 # The rate at which jumps are kept. Those whose variance is negligible are never worth simulating.
 # Small jumps get no stand-in unless the coarsest grid `is_cut` short of some that matter.
-levy_rate <- function(spec, inputs) {
-  profile <- levy_profile(spec, inputs)
-  wanted <- inputs$resolution
-  typical <- profile$variance[[which.max(profile$rate >= min(wanted / 64, max(profile$rate) / 2))]]
-  leaving <- function(share) max(profile$rate[profile$variance >= share * typical])
-  list(rate = min(wanted, leaving(1e-8)), is_cut = as.double(wanted / 4 < leaving(1e-3)))
+levy_rate <- function(spec, values) {
+  wanted <- values$resolution
+  leaving <- levy_profile(spec, values, used = wanted / 64, shares = c(1e-8, 1e-3))$leaving
+  list(rate = min(wanted, leaving[[1]]), is_cut = as.double(wanted / 4 < leaving[[2]]))
 }
 
 # The jumps down to the rate `kept`, or all of them, and the variance below the rate `used`.
-tabulate_levy <- function(spec, inputs) {
-  profile <- levy_profile(spec, inputs)
-  total <- max(profile$rate)
-  kept <- min(inputs$kept, total)
-  odds <- log(pmax(total - profile$rate, 0)) - log(profile$rate)
-  # With infinite activity the total is vast, so the odds are taken about it only if it is the rate.
-  key <- if (kept < total) -log(profile$rate) else odds
-  usable <- is.finite(key) & c(FALSE, diff(key) < -1e-9) %in% TRUE
-  read <- function(y, at) {
-    stats::splinefun(key[usable], y[usable], method = "monoH.FC")(pmin(
-      pmax(at, min(key[usable])),
-      max(key[usable])
-    ))
-  }
-  at <- if (kept < total) -log(kept) - stats::plogis(-odds_knots, log.p = TRUE) else odds_knots
-  list(
-    rate = kept,
-    tail_index = profile$tail_index,
-    coordinate = read(profile$v, at),
-    variance = if (kept < total) {
-      exp(read(log(pmax(profile$variance, 1e-300)), -log(inputs$used)))
-    } else {
-      0
-    }
-  )
+tabulate_levy <- function(spec, values) {
+  kept <- values$kept %||% Inf
+  profile <- levy_profile(spec, values, kept, values$used %||% Inf, odds_knots)
+  profile$rate <- min(kept, profile$total)
+  profile$variance <- if (kept < profile$total) profile$variance else 0
+  profile
 }
 
 # `activity` is levy_activity() of each side. Each source has a `rate`, a `mark`, and the `share` of
@@ -192,10 +148,16 @@ levy_sources <- function(source, parameters, activity, whole) {
 levy_mark <- function(side, table, share) {
   largest <- function(s) node_mul(side$sign, levy_size(side, odds_curve(table, "coordinate", s)))
   within <- list(quantile = function(s) largest(node_mul(share, s)), reach = 50)
+  orders <- lapply(c("tail_index", "exponential_index"), function(result) {
+    stop_gradient(external_number(table, result))
+  })
+  ends <- side$sign * c(if (is_number(share, 1)) side$from else 0, side$to)
   list(
     quantile = function(s) if_less(s, share, largest(s), 0),
     discrete = FALSE,
-    tail_index = stop_gradient(external_number(table, "tail_index")),
+    support = as.list(sort(ends)),
+    moments = do.call(finite_moments, c(if (side$sign < 0) list(Inf, Inf), orders)),
+    tail_index = orders[[1]],
     moving = leaf_names(table$inputs[table$varies], "parameter"),
     mean_of = function(g, why) {
       at_zero <- replace_nodes(g, list(mark_leaf()), list(0))
@@ -208,6 +170,8 @@ coin_mark <- function(size) {
   list(
     quantile = function(s) node_mul(size, if_less(s, 0.5, 1, -1)),
     discrete = FALSE,
+    support = list(node_sub(size), size),
+    moments = finite_moments(),
     mean_of = function(g, why) {
       at <- function(z) replace_nodes(g, list(mark_leaf()), list(z))
       node(0.5 * (at(size) + at(-size)))

@@ -9,9 +9,9 @@
 #   moments         where its moments end: see finite_moments(). Those of a Levy density's jumps
 #                   are found numerically.
 #   tail_index      the order at which its absolute moments end, or NULL if they never do
+#   reach           the log-odds as far as which its quantiles can be trusted
+#   atoms           if it is discrete, its `law`, that law's `args`, and the least value, `from`
 #   mean_of(g, why) the mean of a node in mark_leaf(). An infinite one is an error that cites `why`.
-
-mark_leaf <- function() leaf("input", 1L, "mark")
 
 # Only values at or above `truncation` are drawn, if it is not NULL.
 law_mark <- function(law, parameters, truncation = NULL) {
@@ -47,64 +47,42 @@ gamma_quantile <- function(s, shape, rate) {
   law_table$gamma$quantile(s, list(shape = shape, rate = rate))
 }
 
-# What law_nodes() needs in order to give g's values and their probabilities, and the `inputs` for
-# it.
+# The `spec` with which law_nodes() gives g's values and their probabilities, and the `inputs` and
+# the `step` for an external that reads them. The nodes are many enough to stand for g's law.
 quadrature_of <- function(mark, g) {
-  atoms <- mark$atoms
-  z <- if (is.null(atoms)) mark$quantile(leaf("column", "s")) else leaf("column", "z")
-  value <- replace_nodes(g, list(mark_leaf()), list(z))
-  # Across a jump in g, differences need many more nodes and a wider step.
-  has_jump <- is.null(atoms) && length(find_nodes(list(g), "less")) > 0
+  rule <- quadrature_over(mark_measure(mark, panels = 2048), list(g))
+  outputs <- list(rule$at(g), rule$weight)
   list(
-    spec = list(
-      program = compile_rows(list(value)),
-      count = if (has_jump) 2^19 else 2^14,
-      reach = mark$reach,
-      atoms = if (!is.null(atoms)) c(atoms[c("law", "from")], list(args = compile_rows(atoms$args)))
-    ),
-    inputs = parameters_behind(c(list(value), atoms$args)),
-    step = if (has_jump) 1e-2 else 1e-4
+    spec = list(quadrature = rule$spec, program = compile_rows(outputs)),
+    inputs = parameters_behind(outputs),
+    step = 1e-4
   )
 }
 
-quadrature_mean <- function(mark, g, why) {
-  rule <- quadrature_of(mark, g)
-  external_number(
-    external("integrate_law", c(rule$spec, list(why = why)), rule$inputs, step = rule$step),
-    "mean"
-  )
-}
-
-# The trapezoid rule in asinh of the log-odds, which reaches probabilities of 1e-290 and converges
-# fast however heavy the tail. `far` marks the nodes whose share of a finite mean is negligible.
 law_nodes <- function(spec, values) {
-  if (!is.null(spec$atoms)) {
-    entry <- law_table[[spec$atoms$law]]
-    atoms <- entry$atoms(as.list(stats::setNames(
-      map_rows(spec$atoms$args, values)[1, ],
-      names(entry$lower)
-    )))
-    probabilities <- atoms$probabilities * (atoms$values >= spec$atoms$from)
-    nodes <- list(z = atoms$values, probabilities = probabilities / sum(probabilities), far = FALSE)
-  } else {
-    nodes <- cached("rules", spec[c("count", "reach")], {
-      v <- seq(-4.25, 7.2, length.out = spec$count)
-      probabilities <- stats::dlogis(sinh(v)) * cosh(v)
-      list(
-        s = stats::plogis(-sinh(v)),
-        probabilities = probabilities / sum(probabilities),
-        far = sinh(v) > spec$reach
-      )
-    })
-  }
-  c(nodes, list(values = map_rows(spec$program, values, nodes)[, 1]))
+  nodes <- map_marks(spec$quadrature, spec$program, values)
+  list(values = nodes[, 1], probabilities = nodes[, 2])
 }
 
-integrate_law <- function(spec, inputs) {
-  nodes <- law_nodes(spec, inputs)
-  parts <- nodes$values * nodes$probabilities
-  if (all(is.finite(parts)) && sum(abs(parts[nodes$far])) <= 1e-3 * sum(abs(parts))) {
-    return(list(mean = structure(sum(parts), size = sum(abs(parts)))))
+# As a mark's mean_of(). With no `why`, an infinite mean is Inf.
+quadrature_mean <- function(mark, g, why) {
+  rule <- quadrature_over(mark_measure(mark), list(g), settle = g)
+  part <- node_mul(rule$weight, rule$at(g))
+  size <- node(abs(part))
+  far <- if (is.null(mark$atoms)) if_less(mark$reach, odds_at(coordinate_leaf()), size, 0) else 0
+  inputs <- parameters_behind(list(part))
+  program <- compile_rows(c(list(size, far), unname(gradient_of(part, inputs)), list(part)))
+  spec <- list(quadrature = rule$spec, program = program, why = why)
+  external_number(external("integrate_law", spec, inputs), "mean")
+}
+
+# The mean is taken as finite if it owes little to the marks beyond the reach.
+integrate_law <- function(spec, values) {
+  sums <- colSums(map_marks(spec$quadrature, spec$program, values))
+  if (is.finite(sums[[1]]) && sums[[2]] <= 1e-3 * sums[[1]]) {
+    mean <- with_gradient(rbind(sums[-(1:2)]))
+    # A mark that overflows can spoil the derivatives of a bounded g. Differences then serve.
+    return(list(mean = if (all(is.finite(sums))) mean else structure(c(mean), size = sums[[1]])))
   }
   if (!is.null(spec$why)) {
     abort_mcerror(
@@ -117,9 +95,6 @@ integrate_law <- function(spec, inputs) {
   }
   list(mean = Inf)
 }
-
-# Whether any of the list `roots` reads a state or the time.
-reads_path <- function(roots) length(c(find_nodes(roots, "state"), find_nodes(roots, "column"))) > 0
 
 # A list of list(state part, mark part) whose products add up to `effect`, or NULL if there is none.
 separate_mark <- function(effect) {
@@ -151,12 +126,15 @@ separate_mark <- function(effect) {
 mean_effect <- function(mark, effect, why) {
   terms <- separate_mark(effect)
   if (is.null(terms)) {
-    # State and mark are entangled, so each path needs a quadrature of its own.
-    scores <- seq(-6, 6, length.out = 97)
-    values <- lapply(stats::pnorm(scores), function(s) {
+    # State and mark are entangled, so each path needs a quadrature of its own, and a short one.
+    # It reaches tail probabilities of 1e-9.
+    rule <- cpp_gauss_rule(seq(-3.75, 3.75, length.out = 13))
+    odds <- sinh(rule$nodes)
+    values <- lapply(stats::plogis(-odds), function(s) {
       replace_nodes(effect, list(mark_leaf()), list(mark$quantile(s)))
     })
-    return(sum_of_products(as.list(proportions(stats::dnorm(scores))), values))
+    weights <- proportions(rule$weights * stats::dlogis(odds) * cosh(rule$nodes))
+    return(sum_of_products(as.list(weights), values))
   }
   means <- lapply(terms, function(term) {
     if (is_number(term[[2]], 1)) 1 else mark$mean_of(term[[2]], why)

@@ -519,39 +519,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_poisson_mixture
-Rcpp::NumericMatrix cpp_poisson_mixture(const Rcpp::NumericMatrix& inputs);
-RcppExport SEXP _mcerror_cpp_poisson_mixture(SEXP inputsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type inputs(inputsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_poisson_mixture(inputs));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_spread
-Rcpp::NumericMatrix cpp_spread(const Rcpp::NumericVector& positions, const Rcpp::NumericMatrix& values, int cells);
-RcppExport SEXP _mcerror_cpp_spread(SEXP positionsSEXP, SEXP valuesSEXP, SEXP cellsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type positions(positionsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type values(valuesSEXP);
-    Rcpp::traits::input_parameter< int >::type cells(cellsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_spread(positions, values, cells));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_gather
-Rcpp::NumericMatrix cpp_gather(const Rcpp::NumericVector& positions, const Rcpp::NumericMatrix& lattice);
-RcppExport SEXP _mcerror_cpp_gather(SEXP positionsSEXP, SEXP latticeSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type positions(positionsSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type lattice(latticeSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_gather(positions, lattice));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_gauss_rule
 Rcpp::List cpp_gauss_rule(const std::vector<double>& breaks);
 RcppExport SEXP _mcerror_cpp_gauss_rule(SEXP breaksSEXP) {
@@ -559,6 +526,105 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const std::vector<double>& >::type breaks(breaksSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_gauss_rule(breaks));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_map_marks
+Rcpp::NumericMatrix cpp_map_marks(const Rcpp::List& quadrature, const Rcpp::List& integrand, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_map_marks(SEXP quadratureSEXP, SEXP integrandSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type quadrature(quadratureSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type integrand(integrandSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_map_marks(quadrature, integrand, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_levy_profile
+Rcpp::List cpp_levy_profile(const Rcpp::List& quadrature, double kept, double used, const std::vector<double>& odds, const std::vector<double>& shares, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_levy_profile(SEXP quadratureSEXP, SEXP keptSEXP, SEXP usedSEXP, SEXP oddsSEXP, SEXP sharesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type quadrature(quadratureSEXP);
+    Rcpp::traits::input_parameter< double >::type kept(keptSEXP);
+    Rcpp::traits::input_parameter< double >::type used(usedSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type odds(oddsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type shares(sharesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_levy_profile(quadrature, kept, used, odds, shares, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_increment_quantiles
+SEXP cpp_increment_quantiles(const Rcpp::List& sources, const std::vector<double>& variance, const std::vector<double>& scores, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_increment_quantiles(SEXP sourcesSEXP, SEXP varianceSEXP, SEXP scoresSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type sources(sourcesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type variance(varianceSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type scores(scoresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_increment_quantiles(sources, variance, scores, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_increment_densities
+SEXP cpp_increment_densities(const Rcpp::List& sources, const Rcpp::NumericMatrix& variances, const std::vector<double>& growths, const std::vector<double>& y, const Rcpp::IntegerVector& steps, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_increment_densities(SEXP sourcesSEXP, SEXP variancesSEXP, SEXP growthsSEXP, SEXP ySEXP, SEXP stepsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type sources(sourcesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type variances(variancesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type growths(growthsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type y(ySEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type steps(stepsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_increment_densities(sources, variances, growths, y, steps, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_poisson_mixture
+Rcpp::NumericMatrix cpp_poisson_mixture(const Rcpp::NumericMatrix& inputs, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_poisson_mixture(SEXP inputsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type inputs(inputsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_poisson_mixture(inputs, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_class_integrals
+SEXP cpp_class_integrals(const Rcpp::List& quadrature, const Rcpp::List& moves, const Rcpp::List& integrands, const Rcpp::NumericMatrix& limits, const std::vector<double>& grains, const std::vector<double>& reaches, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_class_integrals(SEXP quadratureSEXP, SEXP movesSEXP, SEXP integrandsSEXP, SEXP limitsSEXP, SEXP grainsSEXP, SEXP reachesSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type quadrature(quadratureSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type moves(movesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type integrands(integrandsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type limits(limitsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type grains(grainsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type reaches(reachesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_class_integrals(quadrature, moves, integrands, limits, grains, reaches, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sum_landings
+Rcpp::NumericMatrix cpp_sum_landings(const Rcpp::List& large, const Rcpp::List& moves, int class_count, const Rcpp::List& landing, const Rcpp::IntegerVector& classes, const std::vector<double>& deviations, const std::vector<double>& windows, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_sum_landings(SEXP largeSEXP, SEXP movesSEXP, SEXP class_countSEXP, SEXP landingSEXP, SEXP classesSEXP, SEXP deviationsSEXP, SEXP windowsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type large(largeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type moves(movesSEXP);
+    Rcpp::traits::input_parameter< int >::type class_count(class_countSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type landing(landingSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type classes(classesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type deviations(deviationsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type windows(windowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sum_landings(large, moves, class_count, landing, classes, deviations, windows, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -666,10 +732,14 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_compile_paths", (DL_FUNC) &_mcerror_cpp_compile_paths, 4},
     {"_mcerror_cpp_lay_out_table", (DL_FUNC) &_mcerror_cpp_lay_out_table, 3},
     {"_mcerror_cpp_find_breaks", (DL_FUNC) &_mcerror_cpp_find_breaks, 6},
-    {"_mcerror_cpp_poisson_mixture", (DL_FUNC) &_mcerror_cpp_poisson_mixture, 1},
-    {"_mcerror_cpp_spread", (DL_FUNC) &_mcerror_cpp_spread, 3},
-    {"_mcerror_cpp_gather", (DL_FUNC) &_mcerror_cpp_gather, 2},
     {"_mcerror_cpp_gauss_rule", (DL_FUNC) &_mcerror_cpp_gauss_rule, 1},
+    {"_mcerror_cpp_map_marks", (DL_FUNC) &_mcerror_cpp_map_marks, 3},
+    {"_mcerror_cpp_levy_profile", (DL_FUNC) &_mcerror_cpp_levy_profile, 6},
+    {"_mcerror_cpp_increment_quantiles", (DL_FUNC) &_mcerror_cpp_increment_quantiles, 4},
+    {"_mcerror_cpp_increment_densities", (DL_FUNC) &_mcerror_cpp_increment_densities, 6},
+    {"_mcerror_cpp_poisson_mixture", (DL_FUNC) &_mcerror_cpp_poisson_mixture, 2},
+    {"_mcerror_cpp_class_integrals", (DL_FUNC) &_mcerror_cpp_class_integrals, 7},
+    {"_mcerror_cpp_sum_landings", (DL_FUNC) &_mcerror_cpp_sum_landings, 8},
     {"_mcerror_cpp_delta_covariance", (DL_FUNC) &_mcerror_cpp_delta_covariance, 2},
     {"_mcerror_cpp_invert_information", (DL_FUNC) &_mcerror_cpp_invert_information, 1},
     {"_mcerror_cpp_score_variance", (DL_FUNC) &_mcerror_cpp_score_variance, 3},

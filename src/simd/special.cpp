@@ -1,5 +1,6 @@
 #include "simd/special.h"
 
+#include <array>
 #include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/erf.hpp>
@@ -46,6 +47,15 @@ double log_gamma_head(double x, double shape) {
 double log_beta_tail(double x, double a, double b) {
   if (!std::isfinite(x + a + b)) return std::nan("");
   return std::log(boost::math::ibetac(a, b, x, Quiet()));
+}
+
+const double* log_factorials() {
+  static const auto table = [] {
+    std::array<double, kFactorials> logs{};
+    for (int n = 0; n < kFactorials; ++n) logs[n] = lgamma(n + 1.0);
+    return logs;
+  }();
+  return table.data();
 }
 
 }  // namespace mcerror::special

@@ -14,4 +14,8 @@ double log_gamma_tail(double x, double shape);
 double log_gamma_head(double x, double shape);
 double log_beta_tail(double x, double a, double b);
 
+// log(n!) for n below kFactorials.
+constexpr int kFactorials = 2000;
+const double* log_factorials();
+
 }  // namespace mcerror::special

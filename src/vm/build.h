@@ -31,6 +31,7 @@ MCERROR_PRAGMA(GCC target(MCERROR_TARGET))
 #endif
 
 #include "random/normals.h"
+#include "simd/mixture.h"
 #include "vm/interpreter.h"
 
 #ifdef MCERROR_TARGET
@@ -45,4 +46,5 @@ MCERROR_PRAGMA(GCC target(MCERROR_TARGET))
 const mcerror::Kernels mcerror::MCERROR_KERNELS = {
     MCERROR_EXPAND_QUOTE(MCERROR_ISA), MCERROR_ISA::run,        MCERROR_ISA::find,
     MCERROR_ISA::accumulate,           MCERROR_ISA::combine,    MCERROR_ISA::fill_keys,
-    MCERROR_ISA::fill_normals,         MCERROR_ISA::fill_sobol, MCERROR_ISA::to_normals};
+    MCERROR_ISA::fill_normals,         MCERROR_ISA::fill_sobol, MCERROR_ISA::to_normals,
+    MCERROR_ISA::poisson_mixture};

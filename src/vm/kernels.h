@@ -40,6 +40,8 @@ struct Kernels {
   void (*normals)(Stream& stream, double sd, double* out, int lanes);
   void (*sobol)(const std::uint32_t* reversed, const std::uint32_t* seeds, double* out, int lanes);
   void (*to_normals)(double* uniforms, int lanes);
+  // See simd/mixture.h.
+  void (*poisson_mixture)(const double* inputs, std::size_t rows, double* outputs);
 };
 
 extern const Kernels kBaselineKernels;

@@ -84,3 +84,17 @@ test_that("Kou's model is recovered, and follows the unit of time", {
   daily <- fit_model(kou_model(), x, dt = 1)
   expect_close(coef(daily) * c(250, sqrt(250), 250, 1, 1, 1), coef(fit), 1e-4)
 })
+
+test_that("an effect that steps at a parameter has that parameter's score", {
+  # Dropping the small jumps of an exponential law thins it and shifts it.
+  stepped <- compound_poisson(~a, ~ exp(2), ~ z * (z > cut))
+  shifted <- compound_poisson(~ a * exp(-2 * cut), ~ exp(2), ~ z + cut)
+  x <- cumsum(c(0, 0.1, -0.1, 1.2, 0.02, 0.5, -0.05, 0.03))
+  for (method in c("fourier", "threshold")) {
+    found <- lapply(list(stepped, shifted), function(jumps) {
+      likelihood <- likelihood_for(sde_model(~0, ~sigma, jumps), x, 1, method)
+      log_likelihood(likelihood, c(sigma = 0.1, a = 0.7, cut = 0.4))
+    })
+    expect_equal(found[[1]], found[[2]], tolerance = 1e-6)
+  }
+})

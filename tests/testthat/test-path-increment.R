@@ -2,15 +2,46 @@ known_merton <- function(...) as_fit(merton_model(), c(...), fixed = c(mu = 0))
 
 is_summed <- function(answer) grepl("summed", answer$scheme)
 
-test_that("a increment's quantiles invert the Poisson mixture's distribution function", {
-  quantile <- increment_quantile(variance = 0.49, size = c(1, -0.5), count = c(2, 3))
+# The quantiles, and their derivatives in `theta`, of a normal variable of sd `s` plus the `jumps`.
+increment_of <- function(jumps, theta) {
+  program <- with_graph({
+    p <- leaves("parameter", names(theta))
+    sources <- lapply(jumps, function(source) {
+      list(
+        rate = parse_expr(source$rate, p),
+        mark = law_mark(source$law, p),
+        effect = list(parse_expr(source$effect[[1]], c(list(z = mark_leaf()), p)))
+      )
+    })
+    table <- increment_table(list(in_logs = FALSE, diffusion = list(p$s), sources = sources))
+    quantile <- external_curve(table, "quantile", leaf("column", "x"), increment_knots)
+    compile_duals(list(quantile), p)
+  })
+  map_rows(program, c(list(named = theta), grid_values(0:1)), list(x = increment_knots))
+}
+
+test_that("an increment's quantiles and their derivatives are those of the Poisson mixture", {
+  # Each jump is up by u or down by 1/2, through an effect that steps where a parameter says.
+  jumps <- list(compound_poisson(~l, ~ exp(1), ~ ifelse(z > cut, u, -0.5)))
+  theta <- c(s = 0.7, l = 5, cut = 0.9, u = 1)
+  found <- increment_of(sde_model(0, ~s, jumps)$jumps, theta)
   counts <- expand.grid(up = 0:40, down = 0:40)
-  probability <- function(y) {
-    with(counts, sum(dpois(up, 2) * dpois(down, 3) * pnorm(y, up - down / 2, 0.7)))
+  scores <- function(p) {
+    rates <- p[["l"]] * c(exp(-p[["cut"]]), -expm1(-p[["cut"]]))
+    weights <- dpois(counts$up, rates[[1]]) * dpois(counts$down, rates[[2]])
+    means <- counts$up * p[["u"]] - counts$down / 2
+    qnorm(vapply(found[, 5], function(y) sum(weights * pnorm(y, means, p[["s"]])), 0))
   }
-  errors <- abs(qnorm(vapply(quantile, probability, 0)) - increment_knots)
-  expect_lt(max(errors[abs(increment_knots) < 5]), 1e-6)
+  errors <- abs(scores(theta) - increment_knots)
+  inner <- abs(increment_knots) < 5
+  expect_lt(max(errors[inner]), 1e-6)
   expect_lt(max(errors), 1e-3)
+  slope <- splinefun(increment_knots, found[, 5])(increment_knots, deriv = 1)
+  for (k in 1:4) {
+    shift <- replace(numeric(4), k, 1e-4)
+    expected <- -slope * (scores(theta + shift) - scores(theta - shift)) / 2e-4
+    expect_lt(max(abs(found[, k] - expected)[inner]), 1e-4, label = names(theta)[[k]])
+  }
 })
 
 test_that("increments price few jumps and many, at several dates and far out", {
@@ -42,7 +73,7 @@ test_that("increments serve integrals, several sources and discrete marks", {
   })
 })
 
-test_that("jumps are drawn singly where a increment would be wrong or rough", {
+test_that("jumps are drawn singly where an increment would be wrong or rough", {
   tame <- known_merton(sigma = 0.2, lambda = 1, meanlog = -0.1, sdlog = 0.15)
   steep <- known_merton(sigma = 0.02, lambda = 0.5, meanlog = -0.5, sdlog = 0.02)
   run <- function(fit, functional) mc_error(fit, functional, x0 = 100, paths = 4096, seed = 1)

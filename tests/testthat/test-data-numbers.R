@@ -62,3 +62,10 @@ test_that("an integer64 is a number in data and in arguments", {
     expect_identical(call(long), call(identity))
   }
 })
+
+test_that("an integer64 is a number in a formula", {
+  skip_if_not_installed("bit64")
+  limit <- bit64::as.integer64(3e9)
+  fit <- as_fit(iid_model("lnorm"), c(meanlog = 22, sdlog = 0.5))
+  expect_estimate(mc_error(fit, expected_value(~ x - limit), seed = 1), exp(22.125) - 3e9)
+})

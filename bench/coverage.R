@@ -40,13 +40,15 @@ cir_bond <- function(kappa, mu, sigma, x0, maturity) {
 stock <- as_fit(gbm_model(), c(mu = 0.08, sigma = 0.2))
 asian <- asian_option(strike = 100, maturity = 1, rate = 0.04, fixings = 12)
 
-# GARCH(1, 1) with Student's innovations and the stock's mean and variance.
-garch_prices <- function(n, alpha = 0.08, beta = 0.88, freedom = 8) {
+# GARCH(1, 1) with Student's innovations and the stock's mean and variance. A fall adds `gamma` to
+# `alpha`, as in the model of Glosten, Jagannathan and Runkle.
+garch_prices <- function(n, alpha = 0.08, beta = 0.88, freedom = 8, gamma = 0) {
   shocks <- rt(n + 499, freedom) * sqrt(1 - 2 / freedom)
   variance <- 1
   for (k in seq_along(shocks)) {
     shocks[[k]] <- sqrt(variance) * shocks[[k]]
-    variance <- 1 - alpha - beta + alpha * shocks[[k]]^2 + beta * variance
+    news <- (alpha + gamma * (shocks[[k]] < 0)) * shocks[[k]]^2
+    variance <- 1 - alpha - gamma / 2 - beta + news + beta * variance
   }
   100 * exp(cumsum(c(0, 0.06 / 252 + 0.2 / sqrt(252) * shocks[-(1:500)])))
 }
@@ -108,6 +110,12 @@ cases <- list(
   garch = list(stock, asian, n = 1861, dt = 1 / 252, x0 = 100, generate = garch_prices),
   garch_persistent = list(stock, asian, n = 1001, dt = 1 / 252, x0 = 100, generate = function(n) {
     garch_prices(n, beta = 0.9, freedom = 6)
+  }),
+  garch_asymmetric = list(stock, asian, n = 2521, dt = 1 / 252, x0 = 100, generate = function(n) {
+    garch_prices(n, alpha = 0.02, beta = 0.9, freedom = 10, gamma = 0.1)
+  }),
+  garch_short_memory = list(stock, asian, n = 757, dt = 1 / 252, x0 = 100, generate = function(n) {
+    garch_prices(n, alpha = 0.15, beta = 0.7, freedom = Inf)
   }),
   overdispersed_sample = list(
     as_fit(iid_model("pois"), c(lambda = 5)),

@@ -225,6 +225,18 @@ cpp_bartlett_lag <- function(scores, columns) {
     .Call(`_mcerror_cpp_bartlett_lag`, scores, columns)
 }
 
+cpp_score_roots <- function(scores, length, stride, basis, gradients) {
+    .Call(`_mcerror_cpp_score_roots`, scores, length, stride, basis, gradients)
+}
+
+cpp_influence_moments <- function(scores, pulls) {
+    .Call(`_mcerror_cpp_influence_moments`, scores, pulls)
+}
+
+cpp_long_run_variance <- function(squares, tail_index) {
+    .Call(`_mcerror_cpp_long_run_variance`, squares, tail_index)
+}
+
 cpp_running_estimates <- function(terms, sums, theta, lower, upper) {
     .Call(`_mcerror_cpp_running_estimates`, terms, sums, theta, lower, upper)
 }

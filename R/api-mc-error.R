@@ -110,7 +110,7 @@ mc_error <- function(
   if (!inherits(fit, "mcerror_fit") || !is.null(at)) {
     return(mc_error_each(fit, at, mget(setdiff(names(formals(mc_error)), c("fit", "at")))))
   }
-  check_format(fit, "fit")
+  fit <- current_fit(fit)
   check_choice(solver, solver_names)
   check_number(level, above = 0, below = 1)
   check_choice(interval, interval_kinds)

@@ -30,7 +30,7 @@ fit_until <- function(process, steps) {
   }
   products <- score_variance(scores, length(theta))
   robust <- all_covariances(likelihood, theta, estimate$covariance, scores, products, settings)
-  new_fit(
+  with_clusters(new_fit(
     process$model,
     theta,
     process$fixed,
@@ -46,5 +46,5 @@ fit_until <- function(process, steps) {
     method = likelihood$method,
     hints = likelihood$hints,
     lag = robust$lag
-  )
+  ))
 }

@@ -119,7 +119,7 @@ fit_model <- function(
   check_enough_rows(first_part(likelihood))
   optimum <- maximise(likelihood, start)
   report_optimum(optimum)
-  new_fit(
+  with_clusters(new_fit(
     model,
     optimum$theta,
     fixed,
@@ -138,7 +138,7 @@ fit_model <- function(
     hints = likelihood$hints,
     lag = optimum$lag,
     on_bound = optimum$on_bound
-  )
+  ))
 }
 
 # The data as the model's kind reads them. An option that it has no use for is refused.

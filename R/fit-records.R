@@ -4,6 +4,7 @@
 # `draw(design, count, seed)`, which gives a list of records as fit_model() takes them.
 
 record_design <- function(fit, n = NULL, dt = NULL, x0 = NULL) {
+  check_format(fit, "fit")
   check_number(n, from = 2, to = max_steps + 1, whole = TRUE, null = TRUE)
   check_number(dt, above = 0, null = TRUE)
   model_kind(fit$model)$design(fit, n, dt, x0)
@@ -162,9 +163,9 @@ refit <- function(design, record, start = NULL, censored = NULL) {
     fit$model,
     record,
     time = if (is_claims) {
-      "time"
+      I("time")
     } else if (!is.null(design$time)) {
-      design$time + design$offset
+      I(design$time + design$offset)
     },
     start = start,
     fixed = fit$fixed,

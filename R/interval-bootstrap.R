@@ -1,4 +1,4 @@
-# The bias-corrected and accelerated bootstrap, on common random numbers.
+# The bias-corrected and accelerated bootstrap (Efron 1987), on common random numbers.
 
 bootstrap_interval <- function(answer, region) {
   count <- getOption("mcerror.resamples", 999)
@@ -10,7 +10,13 @@ bootstrap_interval <- function(answer, region) {
     region$settings$threads <- 1L
   }
   design <- if (!is.null(fit$series)) record_design(fit)
-  values <- map_workers(child_seeds(answer$seed, count), bootstrap_terms, answer, design, region)
+  tails <- lapply(answer$question$jobs, function(job) {
+    rows <- problem_rows(job$problem)
+    range <- t(answer$range[, rows, drop = FALSE])
+    heavy_tails(job, region, answer$gradient[rows, , drop = FALSE], range)["value"]
+  })
+  seeds <- child_seeds(answer$seed, count)
+  values <- map_workers(seeds, bootstrap_terms, answer, design, region, tails)
   failures <- Filter(has_failed, values)
   if (length(failures) > 0.1 * count) {
     abort_mcerror(
@@ -23,30 +29,26 @@ bootstrap_interval <- function(answer, region) {
     )
   }
   values <- do.call(cbind, Filter(Negate(has_failed), values))
-  centre <- terms_at(answer, fit$coef, settings)
-  stat <- statistical_error(answer$gradient, answer$covariances)
-  stretch <- robust_stretch(fit, region, answer$gradient, stat, answer$level)
+  centre <- terms_at(answer, fit$coef, settings, tails)
+  gradient <- answer$mean_gradient %||% answer$gradient
+  stat <- statistical_error(gradient, answer$covariances)
   acceleration <- numeric(nrow(table))
   if (!is.null(region$likelihood)) {
-    rows <- influences(region, answer$gradient)
-    acceleration <- ifelse(table$stat_se > 0, colSums(rows^3) / (6 * table$stat_se^3), 0)
+    skew <- influence_moments(region, gradient)[, 2]
+    acceleration <- ifelse(stat$se > 0, skew / (6 * stat$se^3), 0)
   }
-  ends <- vapply(
-    seq_len(nrow(table)),
-    function(k) {
-      shifts <- bca_ends(values[k, ], centre[[k]], acceleration[[k]], answer$level) - centre[[k]]
-      estimate <- table$estimate[[k]]
-      vapply(1:2, FUN.VALUE = 0, function(side) {
-        end <- stretch_within(estimate, shifts[[side]], stretch[k, side], answer$range[, k])
-        widen(end, estimate, 2 * side - 3, table$mc_se[[k]], table$grid_bias[[k]], answer$level)
-      })
-    },
-    c(0, 0)
-  )
-  list(ends = t(ends), method = "bootstrap")
+  shifts <- vapply(seq_along(centre), FUN.VALUE = c(0, 0), function(k) {
+    bca_ends(values[k, ], centre[[k]], acceleration[[k]], answer$level) - centre[[k]]
+  })
+  stretch <- robust_stretch(fit, region, gradient, stat, answer$level)
+  ends <- stretch_within(table$estimate, t(shifts), stretch, answer$range)
+  ends <- add_clusters(region, gradient, table$estimate, ends)
+  list(ends = widen(answer, ends, table$mc_se, table$grid_bias), method = "bootstrap")
 }
 
 bca_ends <- function(values, centre, acceleration, level) {
+  # A mean that is undefined could lie on either side.
+  values[is.na(values)] <- rep_len(c(-Inf, Inf), sum(is.na(values)))
   below <- (sum(values < centre) + sum(values == centre) / 2 + 0.5) / (length(values) + 1)
   bias <- stats::qnorm(below)
   shifted <- bias + c(-1, 1) * stats::qnorm((1 + level) / 2)
@@ -56,17 +58,15 @@ bca_ends <- function(values, centre, acceleration, level) {
 
 # `value` moved by `stretch` times `shift`, on a scale on which it cannot leave its `range`.
 stretch_within <- function(value, shift, stretch, range) {
-  room <- abs(value - range[[1 + (shift > 0)]])
-  if (room == Inf || room == 0) {
-    return(value + stretch * shift)
-  }
-  value + sign(shift) * room * (1 - max(1 - abs(shift) / room, 0)^stretch)
+  room <- abs(value - ifelse(shift > 0, range[2, ], range[1, ]))
+  bounded <- sign(shift) * room * (1 - pmax(1 - abs(shift) / room, 0)^stretch)
+  value + ifelse(room == Inf | room == 0, stretch * shift, bounded)
 }
 
 # The answer's terms at the estimate from one new record, or the error that prevents them.
-bootstrap_terms <- function(seed, answer, design, region) {
+bootstrap_terms <- function(seed, answer, design, region, tails) {
   theta <- attempt(bootstrap_estimate(seed, design, region))
-  if (has_failed(theta)) theta else terms_at(answer, theta, region$settings)
+  if (has_failed(theta)) theta else terms_at(answer, theta, region$settings, tails)
 }
 
 # With no data, the estimate is drawn from its covariance. No model says how values came to be
@@ -92,14 +92,16 @@ bootstrap_estimate <- function(seed, design, region) {
   refit(design, record, region$centre, censored)$coef
 }
 
-terms_at <- function(answer, theta, settings) {
+terms_at <- function(answer, theta, settings, tails) {
   values <- answer$table$estimate
   for (j in seq_along(answer$question$jobs)) {
-    estimate <- rerun_job(answer, j, theta, character(), settings)
+    rows <- problem_rows(answer$question$jobs[[j]]$problem)
+    solve <- job_solver(answer, j, settings, tails[[j]])
+    estimate <- solve(theta, character(), end_tolerance(answer, rows))
     if (has_failed(estimate)) {
       return(estimate)
     }
-    values[problem_rows(answer$question$jobs[[j]]$problem)] <- estimate$value
+    values[rows] <- estimate$value
   }
   values
 }

@@ -1,100 +1,133 @@
-# What volatility clusters do to the error of an estimate from a series. Bartlett's weights miss
-# much of a dependence that fades slowly, so intervals measure it in two further ways.
+# Clusters of volatility (R/fit-clusters.R) in an interval. The likelihood trusts a constant
+# variance, and to widen its whole region until it holds the long-run variance would let in
+# parameters that the data do reject. So the region gets one more coordinate for each long-run
+# variance, with a likelihood of its own, which shifts the estimates along a straight line.
 
-# A record that happens to lack large clusters understates both a volatility and its error. So the
-# side towards more volatility is longer by these factors, which were set by simulating GARCH
-# returns (docs/intervals.md).
-cluster_sides <- c(0.8, 4 / 3)
-
-# The working model is GARCH(1, 1). Its variance is 1 plus a `gain` times the recent excess of the
-# squared residuals, averaged with a weight that falls by `memory` each step.
-cluster_memories <- 1 - 2^-seq(1, 6, by = 0.5)
-cluster_gains <- c(0:8 / 10, 0.87, 0.93)
-
-# NULL unless the residuals of a diffusion cluster. Else their squares' `excess` over the mean, the
-# `variance` of its sum, averaged over the working models by their likelihood, and the `sides`.
-volatility_clusters <- function(fit, settings) {
-  if (has_jumps(fit$model) || length(fit$model$states) > 1) {
-    return(NULL)
+# The region with its `clusters`, if one of the `covariances` allows for them:
+#   shifts    the estimates' move for a unit of each coordinate, in columns
+#   variance  each coordinate's, less the part that the model's own covariance has
+#   ends      a row with its interval at this `level`
+with_cluster_ends <- function(region, fit, covariances, level) {
+  if (is.null(covariances$garch) || is.null(fit$clusters)) {
+    return(region)
   }
-  squares <- sde_residuals(fit)^2
-  squares <- squares / mean(squares)
-  recent <- utils::tail(squares, 8192)
-  recent <- recent / mean(recent)
-  count <- length(squares)
-  program <- remember("clusters", {
-    square <- leaf("column", "square")
-    variance <- node(1 + leaf("parameter", "gain") * leaf("column", "past"))
-    compile_rows(node(list(
-      log(variance) + square / variance,
-      (square - variance)^2,
-      (square / variance - 1)^2
-    )))
+  laws <- fit$clusters$laws
+  shifts <- fit$clusters$shifts
+  whole <- vapply(laws, mean_square, 0)
+  variance <- pmax(whole - 2 / stats::nobs(fit), whole / 100, na.rm = TRUE)
+  tails <- (1 + c(-1, 1) * level) / 2
+  ends <- vapply(seq_along(laws), FUN.VALUE = tails, function(k) {
+    # At a low level both quantiles may lie on one side of the estimate.
+    least <- stats::qnorm(tails[[2]]) * sqrt(whole[[k]]) / 10
+    logs <- c(-1, 1) * pmax(c(-1, 1) * mixture_quantiles(laws[[k]], tails), least)
+    power <- variance_power(region, shifts[, k])
+    expm1(power * logs * sqrt(variance[[k]] / whole[[k]])) / power
   })
-  sums <- do.call(
-    cbind,
-    lapply(cluster_memories, function(memory) {
-      past <- stats::filter((1 - memory) * c(0, recent[-length(recent)] - 1), memory, "recursive")
-      table <- list(square = recent, past = as.double(past))
-      sum_rows(program, rbind(gain = cluster_gains), table, settings)
-    })
-  )
-  best <- which.min(sums[1, ])
-  # Fat tails make the Gaussian deviance noisier, by half the variance of a squared shock.
-  deviance <- (sums[1, ] - sums[1, best]) / (sums[3, best] / length(recent) / 2)
-  if (!isTRUE(deviance[[1]] > 3)) {
-    return(NULL)
-  }
-  fading <- c(outer(1 - cluster_gains, 1 - cluster_memories))
-  # The share of the long-run effect that a record of this length holds.
-  held <- 1 - (1 - (1 - fading)^count) / (count * fading)
-  variances <- sums[2, ] * (count / length(recent)) * (1 + held * ((1 - cluster_gains)^-2 - 1))
-  variance <- stats::weighted.mean(variances, exp(-deviance / 2))
-  # Near a unit root that has no limit. At this cap the volatility's upper end has more than
-  # doubled.
-  sides <- cluster_sides * c(1, min(0.5 * count / sqrt(variance), 1))
-  list(excess = squares - 1, variance = variance, sides = sides)
+  replace(region, "clusters", list(list(shifts = shifts, variance = variance, ends = t(ends))))
 }
 
-# The `variance` of the sum of the influences `rows`, and the factors for its two `sides`. NULL
-# unless they mostly follow the squares: a drift's do so only by chance.
-clustered_error <- function(rows, clusters, lag) {
+# The power of the variance in which the parameters are linear along `shift`: 1/2 for a volatility.
+# In its Box-Cox transform, the third derivative of a normal log-likelihood is 1 + 3 power times
+# minus the second.
+variance_power <- function(region, shift) {
+  if (is.null(region$likelihood)) {
+    return(0.5)
+  }
+  step <- 0.05
+  fall_at <- function(x) sum(region_point(region, region$centre + x * shift)$fall * shift)
+  falls <- vapply(c(-step, 0, step), fall_at, 0)
+  ratio <- -2 * diff(falls, differences = 2) / (step * diff(falls, lag = 2))
+  if (is.finite(ratio)) min(max((ratio - 1) / 3, 1e-3), 1) else 0.5
+}
+
+# For each row of `gradient`, the variance that the region's clusters add.
+cluster_variance <- function(region, gradient) {
+  clusters <- region$clusters
+  if (is.null(clusters)) 0 else drop((gradient %*% clusters$shifts)^2 %*% clusters$variance)
+}
+
+# The `ends` about each `estimate`, with the clusters' effect on a linear term added in quadrature.
+add_clusters <- function(region, gradient, estimate, ends) {
+  clusters <- region$clusters
   if (is.null(clusters)) {
-    return(NULL)
+    return(ends)
   }
-  slope <- sum(rows * clusters$excess) / sum(clusters$excess^2)
-  if (slope^2 * sum(clusters$excess^2) <= sum(rows^2) / 2) {
-    return(NULL)
-  }
-  own <- slope^2 * clusters$variance
-  rest <- score_variance(cbind(rows - slope * clusters$excess), 1, lag)[[1]]
-  sides <- 1 + (clusters$sides - 1) * own / (own + rest)
-  list(variance = own + rest, freedom = Inf, sides = if (slope > 0) sides else rev(sides))
+  effects <- gradient %*% clusters$shifts
+  squares <- clusters$ends^2
+  added <- pmax(effects, 0)^2 %*% squares + pmin(effects, 0)^2 %*% squares[, 2:1, drop = FALSE]
+  estimate + rep(c(-1, 1), each = length(estimate)) * sqrt((ends - estimate)^2 + added)
 }
 
-# Where the influences `rows` show any other dependence, or fat tails, their slowest waves measure
-# it. Each sign is a test at two standard errors.
-allow_for_dependence <- function(robust, rows, own, lag) {
-  count <- length(rows)
-  squares <- sum(rows^2)
-  is_dependent <- robust$variance > squares * (1 + 2 * sqrt(4 * lag / (3 * count)))
-  # The squared score of a normal scale has a relative variance of 14.
-  is_fat <- squares > own * (1 + 2 * sqrt(14 / count))
-  if (squares == 0 || !(is_dependent || is_fat)) {
-    return(robust)
+# The region with its clusters' coordinates after the parameters. The signed root of the deviance of
+# each is log1p(skew * x / sd) / skew, which puts its interval's ends at the normal quantiles.
+extend_region <- function(region, level) {
+  clusters <- region$clusters
+  if (is.null(clusters)) {
+    return(region)
   }
-  waves <- max(round(count^(1 / 3)), 4)
-  skewness <- sqrt(count) * sum(rows^3) / squares^1.5
+  z <- stats::qnorm((1 + level) / 2)
+  skew <- log(-clusters$ends[, 2] / clusters$ends[, 1]) / z
+  skew[abs(skew) < 1e-6] <- 1e-6
+  sd <- clusters$ends[, 2] * skew / expm1(skew * z)
+  count <- length(sd)
+  join <- function(x, diagonal) {
+    rbind(
+      cbind(x, matrix(0, nrow(x), count)),
+      cbind(matrix(0, count, ncol(x)), diag(diagonal, count))
+    )
+  }
+  wider <- list(
+    centre = c(region$centre, numeric(count)),
+    covariance = join(region$covariance, sd^2),
+    basis = join(region$basis, sd),
+    inverse = join(region$inverse, 1 / sd),
+    lower = c(region$lower, rep(-Inf, count)),
+    upper = c(region$upper, rep(Inf, count)),
+    extension = list(inner = region, sd = sd, skew = skew)
+  )
+  replace(region, names(wider), wider)
+}
+
+# region_point() for an extended region. `inner_root` is the likelihood's own.
+extended_point <- function(extension, theta) {
+  own <- seq_along(extension$inner$centre)
+  point <- region_point(extension$inner, theta[own])
+  growth <- pmax.int(1 + extension$skew * theta[-own] / extension$sd, 0)
+  roots <- log(growth) / extension$skew
   list(
-    variance = max(robust$variance, squares, cosine_variance(rows, waves)),
-    freedom = 1 / (1 / waves + square_noise(rows) / (2 * squares^2)),
-    sides = 1 + is_dependent * (cluster_sides[[2]] - 1) * pmin(pmax(c(-1, 1) * skewness / 2, 0), 1)
+    theta = theta,
+    root = sqrt(point$root^2 + sum(roots^2)),
+    fall = c(point$fall, roots / (extension$sd * growth)),
+    inner_root = point$root
   )
 }
 
-# The variance of each column's sum, from its projections on the slowest cosines.
-cosine_variance <- function(rows, waves) {
-  angles <- pi * (seq_len(NROW(rows)) - 0.5) / NROW(rows)
-  squares <- lapply(seq_len(waves), function(k) drop(crossprod(cos(k * angles), rows))^2)
-  2 * Reduce(`+`, squares) / waves
+# region_extremes() for a function of the parameters alone, over a region that may be extended.
+parameter_extremes <- function(region, evaluate, centre, ...) {
+  extension <- region$extension
+  if (is.null(extension)) {
+    return(region_extremes(region, evaluate, centre, ...))
+  }
+  inner <- extension$inner
+  own <- seq_along(inner$centre)
+  is_weak <- is_near_zero(inner, thresholds$flat_radius)
+  # Where a parameter such as kappa nears zero, others run away and a fixed shift in it would count
+  # for far more than it does at the estimate. So its shift fades with it.
+  mixing_at <- function(theta) {
+    fade <- pmin.int(abs(theta[own] / inner$centre), 1, na.rm = TRUE)
+    cbind(diag(length(own)), inner$clusters$shifts * ifelse(is_weak, fade, 1))
+  }
+  lift <- function(found, mixing) {
+    if (!is.null(found)) {
+      found$gradient <- found$gradient %*% mixing
+      found$gradient_se <- found$gradient_se %*% abs(mixing)
+    }
+    found
+  }
+  mixed <- function(theta, term) {
+    mixing <- mixing_at(theta)
+    parameters <- replace(inner$centre, own, mixing %*% theta)
+    lift(evaluate(within_bounds(inner, parameters), term), mixing)
+  }
+  region_extremes(region, mixed, lift(centre, mixing_at(region$centre)), ...)
 }

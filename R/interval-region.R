@@ -1,22 +1,31 @@
-# The parameters that the data do not reject, and the extremes of a function over them.
+# The parameters that the data do not reject, and points on the edge of them.
 #
 # A region has the estimate as its `centre`, and a `basis` in whose coordinates the model-based
-# covariance is the identity. Its edge is where the root of the deviance reaches a cut-off. With no
-# `likelihood` the deviance is the covariance's quadratic form.
+# covariance is the identity. A point's `place` is in those coordinates. The edge is where the root
+# of the deviance reaches a cut-off. With no `likelihood` the deviance is the covariance's quadratic
+# form.
 
-new_region <- function(fit, settings) {
+ellipsoid_region <- function(fit, settings, covariance = fit$covariances[[1]]) {
   centre <- fit$coef
   # A model is often undefined on a bound, as with a rate of 0.
   inside <- function(bound) ifelse(is.finite(bound), bound + 1e-6 * (centre - bound), bound)
-  region <- list(
+  basis <- covariance_root(covariance)
+  list(
     centre = centre,
-    covariance = fit$covariances[[1]],
-    basis = covariance_root(fit$covariances[[1]]),
+    covariance = covariance,
+    basis = basis,
+    inverse = left_inverse(basis),
     lower = inside(fit$model$lower[names(centre)]),
     upper = inside(fit$model$upper[names(centre)]),
     on_bound = length(fit$on_bound) > 0,
     settings = settings
   )
+}
+
+# The likelihood's region, where the fit has one that serves.
+new_region <- function(fit, settings) {
+  region <- ellipsoid_region(fit, settings)
+  centre <- fit$coef
   likelihood <- if (!is.null(fit$series)) attempt(likelihood_of(fit))
   if (is.null(likelihood) || has_failed(likelihood)) {
     return(region)
@@ -30,10 +39,11 @@ new_region <- function(fit, settings) {
     own <- match(sizes$parameters, names(centre))
     moves[own, own] <- sizes$edges$slopes
     region$basis <- solve(moves, diag(sqrt(diag(delta_covariance(moves, region$covariance)))))
+    region$inverse <- left_inverse(region$basis)
   }
   # An MLE-process need not be at the maximum, and a likelihood that jumps has no one edge.
-  is_level <- sum(crossprod(region$basis, top$gradient)^2) < 0.1
-  is_top <- top$value > -Inf && (is_level || region$on_bound || isTRUE(sizes$kinked))
+  is_stationary <- sum(crossprod(region$basis, top$gradient)^2) < 0.1
+  is_top <- top$value > -Inf && (is_stationary || region$on_bound || isTRUE(sizes$kinked))
   if (region$has_corner || (is_top && length(sizes$jumps) == 0)) {
     region[c("likelihood", "top")] <- list(likelihood, top$value)
   }
@@ -49,189 +59,141 @@ covariance_root <- function(covariance) {
   size * axes$vectors[, kept, drop = FALSE] * rep(sqrt(axes$values[kept]), each = length(size))
 }
 
-# A likelihood that has not dropped within this many times the cut-off is taken never to drop.
-farthest_reach <- 100
-
-# By how much the root of the deviance passes the cut-off. It is finite, as uniroot() needs.
-deviance_excess <- function(top, value, cutoff) {
-  min(sqrt(2 * max(top - value, 0)), 10 * cutoff) - cutoff
+# Rows are scaled first, so that the parameters' units do not matter.
+left_inverse <- function(basis) {
+  size <- sqrt(rowSums(basis^2))
+  size[size == 0] <- 1
+  qr.coef(qr(basis / size, tol = 1e-12), diag(1 / size, length(size)))
 }
 
-# The radius, in standard errors, at which `excess` comes to 0, or Inf if it never does.
-crossing <- function(excess, cutoff) {
-  inner <- c(0, -cutoff)
-  for (radius in cutoff * c(1.1, 1.5, 2.5, 5, 15, farthest_reach)) {
-    beyond <- excess(radius)
-    if (beyond >= 0) {
-      ends <- c(inner[[1]], radius)
-      return(
-        stats::uniroot(
-          excess,
-          ends,
-          f.lower = inner[[2]],
-          f.upper = beyond,
-          tol = 1e-4 * cutoff
-        )$root
-      )
-    }
-    inner <- c(radius, beyond)
+place_of <- function(region, theta) {
+  drop(region$inverse %*% (theta - region$centre))
+}
+
+# The point at `theta`: the `root` of its deviance, and `fall`, minus the log-likelihood's gradient.
+region_point <- function(region, theta) {
+  if (!is.null(region$extension)) {
+    return(extended_point(region$extension, theta))
   }
-  Inf
+  if (is.null(region$likelihood)) {
+    place <- place_of(region, theta)
+    fall <- crossprod(region$inverse, place)
+    return(list(theta = theta, root = sqrt(sum(place^2)), fall = drop(fall)))
+  }
+  point <- point_at(region$likelihood, theta, region$settings)
+  list(theta = theta, root = sqrt(2 * max(region$top - point$value, 0)), fall = -point$gradient)
 }
 
-# Where the ray along `direction` leaves the region: its `theta`, its `place` in the basis, which
-# parameters are `free` of their bounds, and the edge's `normal`, which is NULL if there is no edge.
+# The point at `place`, or as near to it as the bounds allow.
+placed_point <- function(region, place) {
+  wanted <- region$centre + drop(region$basis %*% place)
+  point <- region_point(region, within_bounds(region, wanted))
+  c(point, list(place = place, free = point$theta == wanted))
+}
+
+# Where a curve from the centre leaves the region. `point_of(radius, inside)` gives the point at
+# about `radius` standard errors, from the last one `inside`. The root at the result is within the
+# share `precision` of the `cutoff`, unless the likelihood ends at a cliff or, with `has_edge`
+# false, never falls that far.
+leave_region <- function(point_of, inside, cutoff, precision) {
+  last <- c(radius = 0, excess = -cutoff)
+  excess <- function(radius) {
+    if (radius != last[[1]]) {
+      point <- point_of(radius, inside)
+      # It is finite, as uniroot() needs.
+      beyond <- min(point$root, 10 * cutoff) - cutoff
+      last[] <<- c(radius, beyond * (abs(beyond) > precision * cutoff))
+      if (last[[2]] <= 0) inside <<- point
+    }
+    last[[2]]
+  }
+  radius <- cutoff
+  inner <- last
+  rounds <- 0
+  while (excess(radius) < 0 && radius < thresholds$farthest_reach * cutoff) {
+    inner <- last
+    # The root is nearly proportional to the radius. Where it is not, the steps grow.
+    factor <- min(cutoff / (cutoff + last[[2]]), 2.5) * (1 + rounds^2 / 5)
+    radius <- min(radius * factor, thresholds$farthest_reach * cutoff)
+    rounds <- rounds + 1
+  }
+  has_edge <- last[[2]] >= 0
+  if (last[[2]] > 0) {
+    stats::uniroot(
+      excess,
+      c(inner[[1]], radius),
+      f.lower = inner[[2]],
+      f.upper = last[[2]],
+      tol = precision * cutoff / 4
+    )
+  }
+  c(inside, has_edge = has_edge)
+}
+
+# The point at which the ray along `direction` leaves the region.
 edge_along <- function(region, direction, cutoff) {
   direction <- direction / sqrt(sum(direction^2))
-  step <- drop(region$basis %*% direction)
-  theta_at <- function(radius) within_bounds(region, region$centre + radius * step)
-  radius <- cutoff
-  slope <- NULL
-  if (!is.null(region$likelihood)) {
-    excess <- function(radius) {
-      point <- point_at(region$likelihood, theta_at(radius), region$settings)
-      slope <<- point$gradient
-      deviance_excess(region$top, point$value, cutoff)
-    }
-    radius <- crossing(excess, cutoff)
-  }
-  has_edge <- radius < Inf
-  radius <- min(radius, farthest_reach * cutoff)
-  theta <- theta_at(radius)
-  free <- theta == region$centre + radius * step
-  normal <- if (is.null(slope)) {
-    direction
-  } else if (has_edge) {
-    -drop(crossprod(region$basis, slope * free))
-  }
-  list(theta = theta, place = radius * direction, free = free, normal = normal)
+  free <- rep(TRUE, length(region$centre))
+  centre <- list(
+    theta = region$centre,
+    root = 0,
+    fall = 0 * free,
+    place = 0 * direction,
+    free = free
+  )
+  point_of <- function(radius, inside) placed_point(region, radius * direction)
+  # The search corrects for a small miss by the gradient, which a corner does not have.
+  leave_region(point_of, centre, cutoff, if (isTRUE(region$has_corner)) 1e-4 else 0.005)
 }
 
-# Both ways along each axis and, while they are few, along the diagonals between two.
-probe_directions <- function(rank) {
+# The point with its `frame`, whose columns span the moves that keep to its bounds, scaled so that
+# the deviance has unit curvature. `moves` are the same columns as places.
+with_frame <- function(region, point) {
+  moves <- diag(ncol(region$basis))
+  if (!all(point$free)) {
+    moves <- qr.resid(qr(t(region$basis[!point$free, , drop = FALSE])), moves)
+    moves[abs(moves) < 1e-10] <- 0
+  }
+  if (all(point$free)) {
+    # The secant from the centre measures the curvature: the likelihood's, and that of each
+    # coordinate of an extension.
+    added <- length(region$extension$sd)
+    group <- c(rep(1, nrow(moves) - added), 1 + seq_len(added))
+    sums <- rowsum(point$place * cbind(drop(point$fall %*% region$basis), point$place), group)
+    curvature <- (sums[, 1] / sums[, 2])[group]
+    is_known <- sums[group, 2] > 0.01 & curvature > 0
+    moves <- moves / sqrt(ifelse(is_known %in% TRUE, curvature, 1))
+  }
+  c(point, list(moves = moves, frame = region$basis %*% moves))
+}
+
+# Columns both ways along each axis and, if asked and while they are few, along the diagonals
+# between two.
+probe_directions <- function(rank, diagonals) {
   axes <- diag(rank)
-  if (rank %in% 2:4) {
+  if (diagonals && rank %in% 2:4) {
     pairs <- utils::combn(rank, 2)
     first <- axes[, pairs[1, ], drop = FALSE]
-    axes <- cbind(axes, first + axes[, pairs[2, ]], first - axes[, pairs[2, ]])
+    axes <- cbind(axes, cbind(first + axes[, pairs[2, ]], first - axes[, pairs[2, ]]) / sqrt(2))
   }
-  asplit(cbind(axes, -axes), 2)
+  cbind(axes, -axes)
 }
 
-# The point of the region at which `sign` times a function is greatest. `evaluate(point)` gives a
-# list with the function's `value` and `gradient`, and is joined to the point. `gradient` is that at
-# the centre, or NULL if it is no guide. The search ends when it expects to gain less than the share
-# `precision` of the distance from the centre, or after `visits` more points.
-extreme_point <- function(region, evaluate, gradient, sign, cutoff, precision, visits) {
-  visit <- function(direction) {
-    point <- edge_along(region, as.vector(direction), cutoff)
-    point <- c(point, evaluate(point))
-    point$height <- sign * point$value
-    point$slope <- sign * drop(crossprod(region$basis, point$gradient * point$free))
-    point$rise <- sum(point$slope * point$place)
-    point
-  }
-  lead <- if (!is.null(gradient)) sign * crossprod(region$basis, gradient)
-  points <- if (any(lead != 0)) list(visit(lead))
-  enough <- precision * cutoff * sqrt(sum(lead^2))
-  best <- if (length(points) > 0 && is_bent(region, points[[1]], cutoff)) {
-    centre <- list(theta = region$centre, gradient = gradient)
-    ridge_point(region, evaluate, centre, sign, cutoff, points[[1]], enough)
-  }
-  if (is.null(best) || identical(best, points[[1]]) || points[[1]]$rise < 0) {
-    straight <- straight_extreme(region, evaluate, visit, points, sign, precision, visits)
-    if (!isTRUE(best$height > straight$height)) best <- straight
-  }
-  for (theta in region$weak_points) {
-    start <- c(list(theta = theta), evaluate(list(theta = theta), exactly = TRUE))
-    best <- ridge_point(region, evaluate, start, sign, cutoff, best, enough)
-  }
-  best
-}
-
-# The search along straight rays, from the `points` visited so far: one, or none.
-straight_extreme <- function(region, evaluate, visit, points, sign, precision, visits) {
-  turned <- length(points) > 0 && points[[1]]$rise < 0
-  if (turned) {
-    points <- c(points, list(turning_point(region, evaluate, points[[1]], sign)))
-  }
-  if (length(points) == 0 || turned || region$on_bound || isTRUE(region$has_corner)) {
-    points <- c(points, lapply(probe_directions(ncol(region$basis)), visit))
-  }
-  best <- points[[which.max(vapply(points, `[[`, 0, "height"))]]
-  if (isTRUE(best$rise > 0) && !isTRUE(region$has_corner)) {
-    best <- follow_edge(visit, best, precision, visits)
-  }
-  best
-}
-
-# The highest point between the centre and an `edge` at which the function is already falling.
-turning_point <- function(region, evaluate, edge, sign) {
-  at <- function(share) {
-    theta <- region$centre + share * (edge$theta - region$centre)
-    point <- list(theta = theta, place = share * edge$place, normal = edge$normal)
-    point <- c(point, evaluate(point, exactly = TRUE))
-    c(point, list(height = sign * point$value))
-  }
-  height <- function(share) min(at(share)$height, .Machine$double.xmax)
-  at(stats::optimize(height, 0:1, maximum = TRUE, tol = 0.01)$maximum)
-}
-
-# Climbs over directions from the point `start`. On a round edge, a linear function has a curvature
-# of 1 in these units, so that BFGS's first step is the right one.
-follow_edge <- function(visit, start, precision, visits) {
-  best <- point <- start
-  place <- origin <- start$place / sqrt(sum(start$place^2))
-  depth <- function(direction) {
-    if (!identical(direction, place)) {
-      visits <<- visits - 1
-      if (visits < 0 || best$height == Inf) {
-        return(Inf)
-      }
-      place <<- direction
-      point <<- visit(direction)
-      if (point$height > best$height) best <<- point
-    }
-    (start$height - point$height) / start$rise
-  }
-  slope <- function(direction) {
-    # The radius moves with the direction, so as to stay on the edge.
-    along <- point$slope - point$normal * point$rise / sum(point$normal * point$place)
-    along <- along * sqrt(sum(point$place^2) / sum(direction^2))
-    gain <- sum(along^2) / (2 * point$rise^2)
-    if (is.finite(gain) && gain > precision) -along / start$rise else 0 * direction
-  }
-  if (any(slope(origin) != 0)) {
-    stats::optim(origin, depth, slope, method = "BFGS", control = list(maxit = visits + 1))
-  }
-  best
-}
-
-# The end on the side `sign` of one parameter's interval, or its `bound` if nothing stops it sooner.
-parameter_end <- function(region, name, sign, cutoff, bound) {
-  if (is.null(region$likelihood) || region$has_corner) {
-    gradient <- as.double(names(region$centre) == name)
-    evaluate <- function(point, ...) list(value = point$theta[[name]], gradient = gradient)
-    end <- extreme_point(region, evaluate, gradient, sign, cutoff, 1e-6, 50)$value
-    edge <- (if (sign < 0) region$lower else region$upper)[[name]]
-    return(if (end == edge) bound else end)
-  }
+# The end on the side `sign` of one parameter's profile interval, or its `bound` if nothing stops it
+# sooner.
+profile_end <- function(region, name, sign, cutoff, bound) {
   parts <- region$likelihood$parts %||% list(region$likelihood)
   part <- Find(function(part) name %in% part$parameters, parts)
   theta <- region$centre[part$parameters]
   top <- point_at(part, theta, region$settings)$value
   step <- sign * sqrt(region$covariance[name, name])
-  value_at <- function(radius) within_bounds(region, region$centre + radius * step)[[name]]
-  # Bounds that meet hold the parameter still. Each climb starts from the last point inside.
-  excess <- function(radius) {
-    part$lower[[name]] <- part$upper[[name]] <- value_at(radius)
-    point <- optimise_locally(part, within_bounds(part, theta), region$settings)
-    beyond <- deviance_excess(top, point$value, cutoff)
-    if (beyond < 0) {
-      theta <<- point$theta
-    }
-    beyond
+  # Bounds that meet hold the parameter still.
+  point_of <- function(radius, inside) {
+    held <- within_bounds(region, region$centre + radius * step)[[name]]
+    part$lower[[name]] <- part$upper[[name]] <- held
+    point <- optimise_locally(part, within_bounds(part, inside$theta), region$settings)
+    list(theta = point$theta, root = sqrt(2 * max(top - point$value, 0)))
   }
-  radius <- crossing(excess, cutoff)
-  if (radius == Inf) bound else value_at(radius)
+  edge <- leave_region(point_of, list(theta = theta), cutoff, 1e-5)
+  if (edge$has_edge) edge$theta[[name]] else bound
 }

@@ -121,6 +121,7 @@ describe_interval <- function(answer) {
     information = "the information matrix",
     sandwich = "the sandwich covariance (robust)",
     hac = "the HAC covariance (robust)",
+    garch = "the HAC covariance with volatility clusters (robust)",
     given = "the covariance given",
     none = "known parameters"
   )

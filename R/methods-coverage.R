@@ -1,9 +1,13 @@
 #' @rdname coverage_study
 #' @export
-as.data.frame.mcerror_coverage <- function(x, ...) x$table
+as.data.frame.mcerror_coverage <- function(x, ...) {
+  check_format(x, "coverage study")
+  x$table
+}
 
 #' @export
 print.mcerror_coverage <- function(x, ...) {
+  check_format(x, "coverage study")
   writeLines(sprintf(
     "Coverage of %s%% intervals, over %s records of %s observations\n",
     format(100 * x$level),
@@ -20,6 +24,7 @@ most_panels <- 12L
 #' @rdname coverage_study
 #' @export
 plot.mcerror_coverage <- function(x, ...) {
+  check_format(x, "coverage study")
   parts <- utils::head(split_intervals(x$intervals), most_panels)
   columns <- length(unique(x$table$interval))
   layout <- if (columns > 1) c(ceiling(length(parts) / columns), columns)

@@ -7,8 +7,10 @@
 #' @param type A string: `"information"` for the inverse of the observed information, which trusts
 #'   the model; `"sandwich"`, which allows for a wrong law, such as fat tails; or
 #'   for a series `"hac"`, which also allows for serial dependence, such as clusters of volatility
-#'   (Bartlett's weights, with the automatic lag of Newey and West). A fit from [as_fit()] has only
-#'   the covariance that it was given, or zeros, as `"information"`.
+#'   (Bartlett's weights, with the automatic lag of Newey and West). Those weights miss much of a
+#'   volatility that fades slowly. `"garch"` adds what they miss, from a GARCH(1, 1) working model
+#'   of the residuals, and is `"hac"` if the residuals show no clusters. A fit from [as_fit()] has
+#'   only the covariances that it was given, or zeros, as `"information"`.
 #' @param parm A character or numeric vector: the parameters wanted. By default, all.
 #' @param level A number between 0 and 1: the intervals' coverage.
 #' @param interval A string: `"auto"`, `"profile"` or `"wald"`, as in [mc_error()].
@@ -46,12 +48,20 @@ NULL
 
 #' @rdname mcerror_fit
 #' @export
-coef.mcerror_fit <- function(object, ...) object$coef
+coef.mcerror_fit <- function(object, ...) {
+  check_format(object, "fit")
+  object$coef
+}
 
 #' @rdname mcerror_fit
 #' @export
 vcov.mcerror_fit <- function(object, type = "information", ...) {
-  check_choice(type, c("information", "sandwich", "hac"))
+  check_format(object, "fit")
+  check_choice(type, c("information", "sandwich", "hac", "garch"))
+  if (type == "garch") {
+    object <- current_fit(object)
+    type <- if (is.null(object$covariances$garch)) "hac" else type
+  }
   free <- names(object$coef)
   if (length(object$covariances) == 0) {
     return(matrix(0, length(free), length(free), dimnames = list(free, free)))
@@ -81,12 +91,16 @@ confint.mcerror_fit <- function(
   seed = 1,
   ...
 ) {
+  object <- current_fit(object)
   check_number(level, above = 0, below = 1)
   check_choice(interval, setdiff(interval_kinds, "bootstrap"))
   check_choice(vcov, covariance_kinds)
   free <- names(object$coef)
   gradient <- matrix(diag(length(free)), length(free), dimnames = list(free, free))
   if (!missing(parm)) {
+    if (!is.character(parm) && !is.numeric(parm)) {
+      abort_argument(parm, "parm", "a character or numeric vector")
+    }
     gradient <- pick_rows(gradient, parm)
   }
   covariances <- candidate_covariances(object, vcov)
@@ -97,6 +111,7 @@ confint.mcerror_fit <- function(
 #' @rdname mcerror_fit
 #' @export
 logLik.mcerror_fit <- function(object, ...) {
+  check_format(object, "fit")
   structure(
     object[["loglik"]] %||% NA_real_,
     df = length(object$coef),
@@ -113,6 +128,7 @@ nobs.mcerror_fit <- function(object, ...) object[["nobs"]] %||% NA_integer_
 #' @rdname mcerror_fit
 #' @export
 residuals.mcerror_fit <- function(object, ...) {
+  check_format(object, "fit")
   if (is.null(object[["loglik"]])) {
     abort_mcerror(
       c("This fit has no data, and so no residuals.", i = "Use {.fn fit_model}."),
@@ -125,6 +141,7 @@ residuals.mcerror_fit <- function(object, ...) {
 #' @rdname mcerror_fit
 #' @export
 summary.mcerror_fit <- function(object, ...) {
+  check_format(object, "fit")
   errors <- lapply(object$covariances, function(covariance) sqrt(diag(covariance)))
   names(errors) <- c("se", paste0("se_", names(errors)[-1]))[seq_along(errors)]
   structure(
@@ -149,6 +166,9 @@ print.mcerror_fit_summary <- function(x, digits = 4, ...) {
   print_estimates(fit, x$coefficients, digits)
   if (!is.null(fit[["lag"]])) {
     writeLines(sprintf("The HAC errors use %d lags.", fit$lag))
+  }
+  if (identical(fit$robust, "garch")) {
+    writeLines("Volatility comes in clusters, and se_garch adds what those lags miss.")
   }
   if (nrow(x$coefficients) > 1 && all(diag(stats::vcov(fit)) > 0)) {
     writeLines("\nCorrelations of the estimates:")

@@ -9,10 +9,12 @@ generics::glance
 #' A fit as a table
 #'
 #' @param x A fit.
-#' @param conf.int `TRUE` or `FALSE`: whether to add Wald intervals.
+#' @param conf.int `TRUE` or `FALSE`: whether to add the intervals of [confint.mcerror_fit()].
 #' @param conf.level A number between 0 and 1: their level.
-#' @param type A string: the covariance, as in [vcov.mcerror_fit()].
+#' @param type A string: the covariance, as in [vcov.mcerror_fit()]. If it is given, the intervals
+#'   use it too. If not, they take the more cautious of the model-based and the robust one.
 #' @param ... Ignored.
+#' @param interval A string: the kind of interval, as in [confint.mcerror_fit()].
 #' @return A data frame. `tidy()` has a row for each free parameter, with the columns `term`,
 #'   `estimate`, `std.error`, and perhaps `conf.low` and `conf.high`. `glance()` has one row, with
 #'   `model`, `df`, `logLik`, `AIC`, `BIC` and `nobs`.
@@ -22,7 +24,14 @@ generics::glance
 #' glance(fit)
 #' @export
 # nolint start: object_name_linter. The arguments have broom's names.
-tidy.mcerror_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = "information", ...) {
+tidy.mcerror_fit <- function(
+  x,
+  conf.int = FALSE,
+  conf.level = 0.95,
+  type = "information",
+  ...,
+  interval = "auto"
+) {
   # nolint end
   check_flag(conf.int)
   check_number(conf.level, above = 0, below = 1)
@@ -32,9 +41,10 @@ tidy.mcerror_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = "inf
     std.error = sqrt(diag(stats::vcov(x, type = type), names = FALSE))
   )
   if (conf.int) {
-    margin <- stats::qnorm((1 + conf.level) / 2) * table$std.error
-    table$conf.low <- table$estimate - margin
-    table$conf.high <- table$estimate + margin
+    vcov <- if (missing(type)) "auto" else type
+    ends <- stats::confint(x, level = conf.level, interval = interval, vcov = vcov)
+    table$conf.low <- unname(ends[, 1])
+    table$conf.high <- unname(ends[, 2])
   }
   table
 }
@@ -42,6 +52,7 @@ tidy.mcerror_fit <- function(x, conf.int = FALSE, conf.level = 0.95, type = "inf
 #' @rdname tidy.mcerror_fit
 #' @export
 glance.mcerror_fit <- function(x, ...) {
+  check_format(x, "fit")
   data.frame(
     model = x$model$name,
     df = length(x$coef),

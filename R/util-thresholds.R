@@ -41,5 +41,41 @@ thresholds <- list(
 
   # The 32 means of Sobol groups are skewed, since each owes most of its error to a few outermost
   # points. Their 95% interval needs this multiple of the normal quantile; Student's gives 1.04.
-  sobol_quantile = 1.12
+  sobol_quantile = 1.12,
+
+  # Clusters of volatility count from this Bayes factor, which is "positive" evidence on the scale
+  # of Kass and Raftery (1995). About one series in twenty with none passes it.
+  cluster_evidence = 3,
+
+  # The working model of clusters keeps returns' moments finite up to this order. Measured tail
+  # indices of returns are near 3, and with no limit one large move leaves the variance unbounded.
+  cluster_tail_index = 3,
+
+  # A series that spans more of its own relaxation times than this has a nearly normal likelihood:
+  # the mean of the signed root of the deviance is about 1 / sqrt(2 * relaxations), here 0.07.
+  most_relaxations = 100,
+
+  # A likelihood that has not fallen to the cut-off within this many times its radius is taken never
+  # to.
+  farthest_reach = 100,
+
+  # A ray that leaves the region before this share of the cut-off's radius shows it to be bent.
+  bent_radius = 0.75,
+
+  # An end is found to this share of its distance from the estimate, which moves its coverage by
+  # 0.1%.
+  end_precision = 0.01,
+
+  # Each end chooses at most this many points, and all of a job's ends this many, so that the time
+  # is linear in the terms.
+  most_tries = 10,
+  most_points = 200,
+
+  # An end is simulated again if its Monte Carlo error is this many times its goal. The error of a
+  # few paths is itself uncertain by an eighth, and a second run costs more than the first.
+  noisy_end = 1.5,
+
+  # A flat term is probed this many standard errors out, beyond which the sampling law has no
+  # weight.
+  flat_radius = 4
 )

@@ -45,8 +45,10 @@
 \item{type}{A string: \code{"information"} for the inverse of the observed information, which trusts
 the model; \code{"sandwich"}, which allows for a wrong law, such as fat tails; or
 for a series \code{"hac"}, which also allows for serial dependence, such as clusters of volatility
-(Bartlett's weights, with the automatic lag of Newey and West). A fit from \code{\link[=as_fit]{as_fit()}} has only
-the covariance that it was given, or zeros, as \code{"information"}.}
+(Bartlett's weights, with the automatic lag of Newey and West). Those weights miss much of a
+volatility that fades slowly. \code{"garch"} adds what they miss, from a GARCH(1, 1) working model
+of the residuals, and is \code{"hac"} if the residuals show no clusters. A fit from \code{\link[=as_fit]{as_fit()}} has
+only the covariances that it was given, or zeros, as \code{"information"}.}
 
 \item{parm}{A character or numeric vector: the parameters wanted. By default, all.}
 

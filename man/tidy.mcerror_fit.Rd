@@ -5,20 +5,30 @@
 \alias{glance.mcerror_fit}
 \title{A fit as a table}
 \usage{
-\method{tidy}{mcerror_fit}(x, conf.int = FALSE, conf.level = 0.95, type = "information", ...)
+\method{tidy}{mcerror_fit}(
+  x,
+  conf.int = FALSE,
+  conf.level = 0.95,
+  type = "information",
+  ...,
+  interval = "auto"
+)
 
 \method{glance}{mcerror_fit}(x, ...)
 }
 \arguments{
 \item{x}{A fit.}
 
-\item{conf.int}{\code{TRUE} or \code{FALSE}: whether to add Wald intervals.}
+\item{conf.int}{\code{TRUE} or \code{FALSE}: whether to add the intervals of \code{\link[=confint.mcerror_fit]{confint.mcerror_fit()}}.}
 
 \item{conf.level}{A number between 0 and 1: their level.}
 
-\item{type}{A string: the covariance, as in \code{\link[=vcov.mcerror_fit]{vcov.mcerror_fit()}}.}
+\item{type}{A string: the covariance, as in \code{\link[=vcov.mcerror_fit]{vcov.mcerror_fit()}}. If it is given, the intervals
+use it too. If not, they take the more cautious of the model-based and the robust one.}
 
 \item{...}{Ignored.}
+
+\item{interval}{A string: the kind of interval, as in \code{\link[=confint.mcerror_fit]{confint.mcerror_fit()}}.}
 }
 \value{
 A data frame. \code{tidy()} has a row for each free parameter, with the columns \code{term},

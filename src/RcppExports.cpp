@@ -672,6 +672,42 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_score_roots
+Rcpp::NumericMatrix cpp_score_roots(const Rcpp::NumericMatrix& scores, int length, int stride, const Rcpp::NumericMatrix& basis, const Rcpp::NumericMatrix& gradients);
+RcppExport SEXP _mcerror_cpp_score_roots(SEXP scoresSEXP, SEXP lengthSEXP, SEXP strideSEXP, SEXP basisSEXP, SEXP gradientsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type scores(scoresSEXP);
+    Rcpp::traits::input_parameter< int >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< int >::type stride(strideSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type basis(basisSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type gradients(gradientsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_score_roots(scores, length, stride, basis, gradients));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_influence_moments
+Rcpp::NumericMatrix cpp_influence_moments(const Rcpp::NumericMatrix& scores, const Rcpp::NumericMatrix& pulls);
+RcppExport SEXP _mcerror_cpp_influence_moments(SEXP scoresSEXP, SEXP pullsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type scores(scoresSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type pulls(pullsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_influence_moments(scores, pulls));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_long_run_variance
+Rcpp::List cpp_long_run_variance(const std::vector<double>& squares, double tail_index);
+RcppExport SEXP _mcerror_cpp_long_run_variance(SEXP squaresSEXP, SEXP tail_indexSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type squares(squaresSEXP);
+    Rcpp::traits::input_parameter< double >::type tail_index(tail_indexSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_long_run_variance(squares, tail_index));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_running_estimates
 Rcpp::List cpp_running_estimates(const Rcpp::NumericMatrix& terms, std::vector<double> sums, const std::vector<double>& theta, const std::vector<double>& lower, const std::vector<double>& upper);
 RcppExport SEXP _mcerror_cpp_running_estimates(SEXP termsSEXP, SEXP sumsSEXP, SEXP thetaSEXP, SEXP lowerSEXP, SEXP upperSEXP) {
@@ -744,6 +780,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_invert_information", (DL_FUNC) &_mcerror_cpp_invert_information, 1},
     {"_mcerror_cpp_score_variance", (DL_FUNC) &_mcerror_cpp_score_variance, 3},
     {"_mcerror_cpp_bartlett_lag", (DL_FUNC) &_mcerror_cpp_bartlett_lag, 2},
+    {"_mcerror_cpp_score_roots", (DL_FUNC) &_mcerror_cpp_score_roots, 5},
+    {"_mcerror_cpp_influence_moments", (DL_FUNC) &_mcerror_cpp_influence_moments, 2},
+    {"_mcerror_cpp_long_run_variance", (DL_FUNC) &_mcerror_cpp_long_run_variance, 2},
     {"_mcerror_cpp_running_estimates", (DL_FUNC) &_mcerror_cpp_running_estimates, 5},
     {NULL, NULL, 0}
 };

@@ -2,6 +2,7 @@
 
 #include <Rcpp.h>
 
+#include "stats/clusters.h"
 #include "stats/covariance.h"
 
 namespace {
@@ -40,6 +41,28 @@ Rcpp::NumericMatrix cpp_score_variance(const Rcpp::NumericMatrix& scores, int co
 // [[Rcpp::export(rng = false)]]
 int cpp_bartlett_lag(const Rcpp::NumericMatrix& scores, int columns) {
   return static_cast<int>(mcerror::bartlett_lag(leading_columns(scores, columns)));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_score_roots(const Rcpp::NumericMatrix& scores, int length, int stride,
+                                    const Rcpp::NumericMatrix& basis,
+                                    const Rcpp::NumericMatrix& gradients) {
+  return to_r(mcerror::score_roots(leading_columns(scores, basis.nrow()), length, stride,
+                                   from_r(basis), from_r(gradients)));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_influence_moments(const Rcpp::NumericMatrix& scores,
+                                          const Rcpp::NumericMatrix& pulls) {
+  return to_r(mcerror::influence_moments(leading_columns(scores, pulls.ncol()), from_r(pulls)));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_long_run_variance(const std::vector<double>& squares, double tail_index) {
+  const mcerror::VarianceLaw law = mcerror::long_run_variance(squares, tail_index);
+  return Rcpp::List::create(Rcpp::Named("weight") = law.weight, Rcpp::Named("mean") = law.mean,
+                            Rcpp::Named("sd") = law.sd,
+                            Rcpp::Named("log_bayes_factor") = law.log_bayes_factor);
 }
 
 // [[Rcpp::export(rng = false)]]

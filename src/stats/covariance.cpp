@@ -67,6 +67,46 @@ void run_estimates(const Scores& terms, const Anchor& anchor, double* sums, doub
   }
 }
 
+// The products of each pair of columns, those of two different columns times `cross`.
+Eigen::MatrixXd pair_products(const Eigen::Ref<const Eigen::MatrixXd>& x, double cross) {
+  Eigen::MatrixXd pairs(x.rows(), x.cols() * (x.cols() + 1) / 2);
+  Eigen::Index pair = 0;
+  for (Eigen::Index j = 0; j < x.cols(); ++j) {
+    for (Eigen::Index i = 0; i <= j; ++i) {
+      pairs.col(pair++) = (i == j ? 1 : cross) * x.col(i).cwiseProduct(x.col(j));
+    }
+  }
+  return pairs;
+}
+
+// For each row p of `pulls`, the sums over the rows r of (r . p)^2, (r . p)^3 and, if `highest` is
+// 4, (r . p)^4. Many pulls share the rows' moments, so that the cost is not their product.
+Eigen::MatrixXd power_sums(const Eigen::Ref<const Eigen::MatrixXd>& rows,
+                           const Eigen::MatrixXd& pulls, int highest) {
+  Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(pulls.rows(), highest - 1);
+  if (2 * pulls.rows() <= rows.cols() * (rows.cols() + 1)) {
+    Eigen::VectorXd parts(rows.rows());
+    for (Eigen::Index k = 0; k < pulls.rows(); ++k) {
+      parts.setZero();
+      for (Eigen::Index j = 0; j < rows.cols(); ++j) parts += pulls(k, j) * rows.col(j);
+      sums(k, 0) = parts.squaredNorm();
+      sums(k, 1) = parts.array().cube().sum();
+      if (highest == 4) sums(k, 2) = parts.array().square().square().sum();
+    }
+    return sums;
+  }
+  const Eigen::MatrixXd pairs = pair_products(rows, 1);
+  const Eigen::MatrixXd pull_pairs = pair_products(pulls, 2);
+  const auto contract = [&](const Eigen::MatrixXd& moments, const Eigen::MatrixXd& factors) {
+    return Eigen::VectorXd(pull_pairs.lazyProduct(moments).cwiseProduct(factors).rowwise().sum());
+  };
+  const Eigen::VectorXd second = pairs.colwise().sum();
+  sums.col(0) = pull_pairs.lazyProduct(second);
+  sums.col(1) = contract(pairs.transpose().lazyProduct(rows), pulls);
+  if (highest == 4) sums.col(2) = contract(pairs.transpose().lazyProduct(pairs), pull_pairs);
+  return sums;
+}
+
 }  // namespace
 
 Matrix delta_covariance(const Matrix& gradient, const Matrix& covariance) {
@@ -133,6 +173,45 @@ std::ptrdiff_t bartlett_lag(const Scores& scores) {
     lag = std::fmax(lag, 1.1447 * std::cbrt(moment / level * (moment / level) * count));
   }
   return static_cast<std::ptrdiff_t>(std::min(lag, std::sqrt(count)));
+}
+
+Matrix score_roots(const Scores& scores, std::ptrdiff_t length, std::ptrdiff_t stride,
+                   const Matrix& basis, const Matrix& gradients) {
+  if (length < 1 || stride < length || scores.rows < length || basis.rows != scores.columns ||
+      gradients.rows != basis.columns) {
+    throw std::invalid_argument("The scores do not match their records.");
+  }
+  const std::ptrdiff_t records = (scores.rows - length) / stride + 1;
+  Eigen::MatrixXd roots(gradients.columns, records);
+  roots.setConstant(std::numeric_limits<double>::quiet_NaN());
+  Eigen::MatrixXd rows(length, basis.columns);
+  for (std::ptrdiff_t record = 0; record < records; ++record) {
+    rows = view(scores).middleRows(record * stride, length).lazyProduct(view(basis));
+    const Eigen::MatrixXd information = rows.transpose().lazyProduct(rows);
+    const Eigen::LLT<Eigen::MatrixXd> factor(information);
+    if (!information.allFinite() || factor.info() != Eigen::Success) continue;
+    const Eigen::MatrixXd pulls = factor.solve(Eigen::MatrixXd(view(gradients))).transpose();
+    const Eigen::ArrayXXd sums = power_sums(rows, pulls, 3);
+    const Eigen::VectorXd total = rows.colwise().sum();
+    const Eigen::ArrayXd size = sums.col(0).sqrt();
+    const Eigen::ArrayXd root = pulls.lazyProduct(total).array() / size;
+    roots.col(record) = root + root.square() * sums.col(1) / (3 * size.cube());
+  }
+  return copy_of(roots);
+}
+
+Matrix influence_moments(const Scores& scores, const Matrix& pulls) {
+  if (pulls.columns != scores.columns) {
+    throw std::invalid_argument("The pulls do not match the scores.");
+  }
+  const Eigen::MatrixXd directions = view(pulls);
+  Eigen::MatrixXd sums = Eigen::MatrixXd::Zero(pulls.rows, 3);
+  const std::ptrdiff_t chunk = std::max(kChunk, pulls.rows);
+  for (std::ptrdiff_t first = 0; first < scores.rows; first += chunk) {
+    sums += power_sums(view(scores).middleRows(first, std::min(chunk, scores.rows - first)),
+                       directions, 4);
+  }
+  return copy_of(sums);
 }
 
 void running_estimates(const Scores& terms, const Anchor& anchor, std::vector<double>& sums,

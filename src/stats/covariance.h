@@ -34,6 +34,17 @@ Matrix score_variance(const Scores& scores, std::ptrdiff_t lag);
 // is the longest that any one column asks for, so the parameters' units do not matter.
 std::ptrdiff_t bartlett_lag(const Scores& scores);
 
+// `scores` holds records of `length` rows, which start `stride` rows apart. For each column of
+// `gradients` (a row of the result) and each record (a column), this is the studentised efficient
+// score, plus the term in its skewness by which it differs from the signed root of the deviance.
+// It is NaN where a record's scores are collinear or not finite. Scores are first multiplied by
+// `basis`, in whose coordinates the gradients are given.
+Matrix score_roots(const Scores& scores, std::ptrdiff_t length, std::ptrdiff_t stride,
+                   const Matrix& basis, const Matrix& gradients);
+
+// For each row of `pulls`, the sums of the second, third and fourth powers of scores * pull.
+Matrix influence_moments(const Scores& scores, const Matrix& pulls);
+
 // A point among the parameters, and the bounds that estimates are kept within.
 struct Anchor {
   std::vector<double> theta;

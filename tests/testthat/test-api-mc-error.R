@@ -17,7 +17,7 @@ test_that("the DAX Asian option has its price, vega and three statistical errors
   expect_figures(run("auto"), c(279.11, 0, 1272.4), coef(fit))
   expect_close(c(stat_se("information"), stat_se("sandwich")), c(3.46, 7.05), 0.015)
   expect_true(stat_se("hac") > 9 && stat_se("hac") < 12)
-  expect_equal(stat_se("auto"), stat_se("hac"))
+  expect_equal(stat_se("auto"), stat_se("garch"))
 })
 
 test_that("a short rate in percent is refused, unless it is meant", {

@@ -20,17 +20,32 @@ test_that("near a unit root the calibration finds Dickey and Fuller's law", {
   expect_lt(abs(roots$sd - sd(ratios)), 0.15)
 })
 
-test_that("the slowest cosines measure the variance of a dependent sum", {
-  withr::local_seed(1)
-  rows <- stats::filter(matrix(rnorm(4e5), 4000), 0.8, "recursive")
-  # 1,200 squares give a relative error of 4%.
-  expect_equal(mean(cosine_variance(unclass(rows), 12)), 4000 / 0.2^2, tolerance = 0.15)
+test_that("a series that spans many relaxation times needs no calibration", {
+  truth <- as_fit(ou_model(), c(kappa = 1, mu = 0, sigma = 1))
+  is_calibrated <- function(dt) {
+    fit <- fit_model(ou_model(), simulate(truth, n = 600, dt = dt, x0 = 0, seed = 1)$sim_1, dt = dt)
+    needs_calibration(fit, new_region(fit, engine_settings()))
+  }
+  expect_equal(c(is_calibrated(0.1), is_calibrated(0.3)), c(TRUE, FALSE))
 })
 
-test_that("clusters of volatility lengthen the upper side of its interval", {
-  fit <- fit_model(gbm_model(), dax)
-  sides <- function(vcov) abs(log(c(confint(fit, "sigma", vcov = vcov)) / coef(fit)[["sigma"]]))
-  expect_equal(sides("information"), rep(qnorm(0.975) / sqrt(2 * nobs(fit)), 2), tolerance = 0.03)
-  expect_gt(sides("auto")[[1]], 3 * sides("information")[[1]])
-  expect_gt(sides("auto")[[2]], 1.4 * sides("auto")[[1]])
+test_that("the roots of records and the moments of influences match plain R", {
+  withr::local_seed(1)
+  scores <- matrix(rexp(4 * 1200) - 1, ncol = 4)
+  basis <- matrix(rnorm(6), 3)
+  # Few terms are summed row by row, and many through the rows' moments.
+  for (terms in c(2, 9)) {
+    gradients <- matrix(rnorm(2 * terms), 2)
+    root_of <- function(first) {
+      record <- scores[first + 1:399, 1:3] %*% basis
+      rows <- record %*% solve(crossprod(record), gradients)
+      root <- colSums(rows) / sqrt(colSums(rows^2))
+      root + root^2 * colSums(rows^3) / (3 * colSums(rows^2)^1.5)
+    }
+    roots <- cpp_score_roots(replace(scores, 1000, NaN), 399, 400, basis, gradients)
+    expect_equal(roots, cbind(root_of(0), root_of(400), NaN))
+    pulls <- t(basis %*% gradients)
+    rows <- tcrossprod(scores[, 1:3], pulls)
+    expect_equal(cpp_influence_moments(scores, pulls), sapply(2:4, function(k) colSums(rows^k)))
+  }
 })

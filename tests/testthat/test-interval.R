@@ -1,5 +1,3 @@
-ends_of <- function(answer) unname(confint(answer))
-
 scores <- stats::qnorm(stats::ppoints(30))
 normal_fit <- fit_model(iid_model("norm"), 3 + 2 * scores)
 

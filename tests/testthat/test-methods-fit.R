@@ -16,7 +16,7 @@ test_that("CIR residuals use the exact mean and variance", {
 
 test_that("a fit prints its likelihood, errors and constants", {
   fit <- fit_model(gbm_model(), dax, fixed = c(mu = 0.1))
-  expect_output(print(fit), "1859 steps.*exact.*se_hac.*sigma +0.1661.*Fixed: mu = 0.1")
+  expect_output(print(fit), "1859 steps.*exact.*se_garch.*sigma +0.1661.*Fixed: mu = 0.1")
   expect_output(print(summary(fit_model(gbm_model(), dax))), "se_sandwich.*lags.*Correlations")
 })
 

@@ -1,7 +1,7 @@
 test_that("tidy() and glance() agree with a regression on a constant", {
   fit <- fit_model(iid_model("norm"), precip)
   line <- lm(precip ~ 1)
-  table <- tidy(fit, conf.int = TRUE, conf.level = 0.9)
+  table <- tidy(fit, conf.int = TRUE, conf.level = 0.9, type = "information", interval = "wald")
   error <- sqrt(vcov(line)[[1]] * 69 / 70)
   expect_equal(table$term, c("mean", "sd"))
   expect_close(
@@ -34,4 +34,12 @@ test_that("a gamma quantile in large units has the known error, in a tidy table"
     expect_equal(table$std.error / unit, 6.1798, tolerance = 0.02)
     expect_equal((table$conf.high - table$estimate) / table$std.error, qnorm(0.95))
   }
+})
+
+test_that("tidy() has the intervals of confint()", {
+  fit <- fit_model(iid_model("lnorm"), rivers)
+  ends <- function(...) unname(as.matrix(tidy(fit, TRUE, ...)[c("conf.low", "conf.high")]))
+  expect_equal(ends(), unname(confint(fit)))
+  expect_equal(ends(0.8, "information"), unname(confint(fit, level = 0.8, vcov = "information")))
+  expect_error(confint(fit, parm = ~sdlog), "parm", class = "mcerror_bad_argument")
 })

@@ -40,7 +40,7 @@ rough_information <- function(likelihood, theta, settings) {
 whiten <- function(likelihood, theta, information, free) {
   size <- sqrt(diag(information))
   extent <- pmax.int(abs(theta), likelihood$hints$scales)
-  blank <- !is.finite(size) | size * extent < 1e-5
+  blank <- !is.finite(size * extent) | size * extent < 1e-5
   size[blank] <- 1 / extent[blank]
   information[outer(blank, blank, "|")] <- 0
   correlation <- information / tcrossprod(size)
@@ -69,14 +69,18 @@ optimise_locally <- function(likelihood, theta, settings) {
     return(c(point, settled = FALSE))
   }
   idle <- 0
+  ratios <- TRUE
   for (round in 1:60) {
     before <- point
     free <- has_score(likelihood) & !on_bound(likelihood, point)
     information <- rough_information(likelihood, point$theta, settings)
     frame <- whiten(likelihood, point$theta, information, free)
     far <- far_from_scale(likelihood, point$theta)
-    by_ratio <- round %% 2 == 1 & (far | abs(point$theta) * frame$size > 2)
-    point <- bfgs_round(likelihood, point, frame$basis, by_ratio, settings)
+    by_ratio <- ratios & (far | abs(point$theta) * frame$size > 2)
+    region <- trust_region(likelihood, point, frame$basis, by_ratio)
+    point <- bfgs_round(likelihood, point, region, settings)
+    # A round of ratios that was cut short goes on, unless it may be drawing a parameter to 0.
+    ratios <- !ratios || (point$cut_short && !any(far))
     stationary <- point$stationary &&
       identical(free, has_score(likelihood) & !on_bound(likelihood, point))
     for (name in likelihood$jumps) {
@@ -94,27 +98,49 @@ optimise_locally <- function(likelihood, theta, settings) {
   point
 }
 
-# The best point that BFGS reaches from `start`, and whether it is `stationary`. The round ends once
-# it has gone half as far as it may.
-bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
+# The coordinates of a round: which parameters move `by_ratio`, the `room` for each one's shift, and
+# a `basis`. If the scoring step would take over half the room, the basis is `damped` as in
+# Marquardt (1963). That shortens the step along the weak directions only.
+trust_region <- function(likelihood, point, basis, by_ratio) {
+  room <- trust_factor * pmax.int(abs(point$theta), likelihood$hints$scales)
+  room[by_ratio] <- log(trust_factor) * abs(point$theta[by_ratio])
+  region <- list(by_ratio = by_ratio, room = room, basis = basis, damped = FALSE)
+  step <- basis %*% crossprod(basis, point$gradient)
+  if (!isTRUE(any(abs(step) > room / 2)) || !all(is.finite(basis / room))) {
+    return(region)
+  }
+  axes <- svd(basis / room, nu = 0)
+  basis <- basis %*% axes$v
+  pull <- drop(crossprod(basis, point$gradient))
+  dampings <- 2^(0:120) / max(axes$d)^2
+  shrinks <- 1 / (1 + outer(axes$d^2, dampings))
+  fits <- colSums(abs(basis %*% (pull * shrinks)) > room / 2) == 0
+  shrink <- shrinks[, match(TRUE, fits, length(fits))]
+  replace(region, c("basis", "damped"), list(basis * rep(sqrt(shrink), each = nrow(basis)), TRUE))
+}
+
+# The best point that BFGS reaches from `start`, and whether it is `stationary`. The round is
+# `cut_short` once it has gone half as far as it may. It also ends once three steps have had to
+# be shortened, which shows that its coordinates no longer suit.
+bfgs_round <- function(likelihood, start, region, settings) {
   # A smaller gradient promises a gain that rounding would hide.
   negligible <- likelihood$rounding * (abs(start$value) + likelihood$rows)
   origin <- start$theta
-  room <- trust_factor * pmax.int(abs(origin), likelihood$hints$scales)
-  room[by_ratio] <- log(trust_factor) * abs(origin[by_ratio])
+  basis <- region$basis
   place <- numeric(ncol(basis))
   best <- point <- c(start, list(whitened = crossprod(basis, start$gradient), reach = 0))
+  losses <- 0
   visit <- function(u) {
     if (identical(u, place)) {
       return(point)
     }
     shift <- drop(basis %*% u)
-    reach <- max(abs(shift) / room)
+    reach <- max(abs(shift) / region$room)
     if (!isTRUE(reach <= 1)) {
       return(list(value = -Inf))
     }
-    stretch <- exp(replace(shift / origin, !by_ratio, 0))
-    wanted <- origin * stretch + shift * !by_ratio
+    stretch <- exp(replace(shift / origin, !region$by_ratio, 0))
+    wanted <- origin * stretch + shift * !region$by_ratio
     found <- point_at(likelihood, within_bounds(likelihood, wanted), settings)
     found$whitened <- crossprod(basis, found$gradient * stretch * (found$theta == wanted))
     found$reach <- reach
@@ -123,13 +149,17 @@ bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
     }
     if (found$value > best$value) {
       best <<- found
+    } else if (point$value == best$value) {
+      losses <<- losses + 1
     }
     place <<- u
     point <<- found
     found
   }
   # optim() stops at a zero gradient.
-  descent <- function(at) -at$whitened * (sum(at$whitened^2) >= negligible && at$reach < 0.5)
+  descent <- function(at) {
+    -at$whitened * (sum(at$whitened^2) >= negligible && at$reach < 0.5 && losses < 3)
+  }
   if (isTRUE(sum(point$whitened^2) >= negligible)) {
     stats::optim(
       place,
@@ -143,7 +173,8 @@ bfgs_round <- function(likelihood, start, basis, by_ratio, settings) {
     theta = best$theta,
     value = best$value,
     gradient = best$gradient,
-    stationary = isTRUE(sum(best$whitened^2) < 1e4 * negligible)
+    cut_short = best$reach >= 0.5,
+    stationary = !region$damped && isTRUE(sum(best$whitened^2) < 1e4 * negligible)
   )
 }
 

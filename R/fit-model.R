@@ -3,18 +3,13 @@
 #' Maximum likelihood, for a series conditional on the first observation. It needs no starting
 #' values, and the data may be in any units: they are never rescaled.
 #'
-#' @section Data:
-#' Numbers held as text or factors are converted, with `""`, `"NA"` and `"."` as missing. The rows
-#' of a series are put in time order, and a missing value makes a longer step.
+#' @section Data and time:
+#' [mcerror_data] says how columns, numbers and dates are read, and how dates become steps.
 #'
-#' @section Time:
-#' The steps come from `dt`; else from the frequency of a `ts`; else from a numeric `time`; else
-#' from dates, in years of 365.25 days. Dates are `Date`, `POSIXct`, or text that starts with the
-#' year, such as `"1946-12"` or `"2020-04-03 16:30"`. Monthly and quarterly dates are equal steps.
-#' Daily dates that skip weekends run on trading time, with as many rows a year as the data show;
-#' only a hole of more than two weeks is then a longer step.
-#'
-#' The model's `t` is 0 at the first observation, except that a numeric `time` stands as it is.
+#' @section Starting values:
+#' The search starts from sizes that follow from the data's units, and ends when several starts
+#' agree. A frequency, such as `w` in `sin(w * x)`, is also sought in the residuals' periodogram,
+#' and the place of a bump, such as `m` in `exp(-(t - m)^2)`, where their local sums stand out.
 #'
 #' @section Likelihoods:
 #' The likelihood is exact when the coefficients are free of `t` and, once `fixed` is filled in,
@@ -22,14 +17,14 @@
 #' * the same holds for `log(x)` (geometric Brownian motion, Gompertz growth), or
 #' * the drift is linear and the diffusion is proportional to `sqrt(x)` (Cox-Ingersoll-Ross).
 #'
-#' Any other model has Euler's likelihood, which holds the coefficients still over each step. Its
+#' Any other model has Euler's likelihood, which freezes the coefficients over each step. Its
 #' bias does not shrink with more data: a rate of mean reversion `kappa` comes out too low by a
 #' share of about `kappa * dt / 2`.
 #'
 #' Parameters that are not identified, or that run away because there is no maximum, are named in
 #' an error, and an estimate on a bound in a warning. A threshold, such as `c` in
-#' `ifelse(x < c, a, b)`, is found on a grid, and its standard error is the spread of the
-#' likelihood about it.
+#' `ifelse(x < c, a, b)`, is found on a grid, and its standard error is the likelihood's root
+#' mean square distance from it.
 #'
 #' @section Independent values:
 #' For an [iid_model()] the order of the rows means nothing, and missing values are left out with a
@@ -38,8 +33,8 @@
 #' `censored` value says that the true one was at least as large.
 #'
 #' The ends of a `unif` law must be linear in the parameters. They are estimated by the extremes of
-#' the data, so their errors are one-sided; the standard error is the spread of the likelihood
-#' about the estimate, which includes its bias.
+#' the data, so their errors are one-sided; the standard error is the likelihood's root mean
+#' square distance from the estimate, which includes its bias.
 #'
 #' @section Claims:
 #' For a [risk_model()] each row is a claim, with its amount before any retention. `lambda` is the
@@ -54,7 +49,8 @@
 #'
 #' @param model A model, such as [gbm_model()] or one from [sde_model()], [iid_model()] or
 #'   [risk_model()].
-#' @param data A vector, matrix, `ts`, `zoo`, `xts` or data frame: the observations.
+#' @param data A vector, matrix, `ts`, `zoo`, `xts`, `Surv` object or data frame: the
+#'   observations.
 #' @param value A string, or `NULL` if there is no choice: the column that holds the state.
 #' @param time A string that names the column of times, a vector of numbers or dates, or `NULL`.
 #' @param dt A positive number, or `NULL`: the time from one row to the next.
@@ -64,13 +60,14 @@
 #' @param method A string: `"exact"`, `"euler"`, or `"auto"` for the exact likelihood if there is
 #'   one. With jumps also `"mixture"`, `"fourier"` or `"threshold"`: see [fitting_jumps].
 #' @param truncation A number, or `NULL`: the threshold below which nothing was recorded. For an
-#'   [iid_model()], also a numeric vector or a column's name, with a threshold for each row.
+#'   [iid_model()], also a numeric vector or a column's name, with a threshold for each row. Claims
+#'   below it are left out, and so are draws under a `gpd` or `pareto1` law.
 #' @param censored A logical or 0/1 vector, a string that names such a column, or `NULL`: which
 #'   values are only lower bounds.
 #' @param exposure A positive number, or `NULL` for the span of `time`: the length of a record of
 #'   claims, in years if `time` holds dates.
 #' @return A fit, for [mc_error()] and the methods in [mcerror_fit].
-#' @seealso [as_fit()] for parameters estimated elsewhere.
+#' @seealso [as_fit()] for parameters estimated elsewhere, and [mcerror_data].
 #' @examples
 #' fit_model(gbm_model(), EuStockMarkets[, "DAX"])
 #'

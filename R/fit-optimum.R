@@ -70,11 +70,13 @@ is_maximum <- function(likelihood, point, frame, curvature, covariance) {
   }
   # The squared distance to the top, in standard errors.
   distance <- sum(point$gradient * (covariance %*% point$gradient))
+  # Data with two distinct steps have scores that are collinear, or nearly, although the likelihood
+  # is curved.
+  curved <- !is_astray(likelihood, point$theta) & diag(curvature) * collinear_limit >= 1e-3
+  flat <- frame$flat & !curved
   # On a bent ridge the curvature hides a gradient that the scores still show.
-  distance <- max(distance, sum(crossprod(frame$basis, point$gradient)[!frame$flat]^2) / 10)
-  # Data with two distinct steps have collinear scores although the likelihood is curved.
-  astray <- is_astray(likelihood, point$theta)
-  flat <- frame$flat & (astray | diag(curvature) * collinear_limit < 1e-3)
+  whitened <- crossprod(frame$basis, point$gradient)
+  distance <- max(distance, sum(whitened[!frame$flat & !curved]^2) / 10)
   near <- distance < (if (likelihood$kinked) 1 else 1e-5)
   isTRUE(near && !any(flat) && !fits_exactly(point, frame))
 }
@@ -138,8 +140,8 @@ report_optimum <- function(optimum) {
   if (!is.null(optimum$repeated)) {
     warn_mcerror(
       c(
-        "{signif(100 * optimum$repeated, 2)}% of the values repeat the one before, which draws the
-         diffusion to 0 and leaves every move to the jumps.",
+        "{signif(100 * optimum$repeated, 2)}% of the values repeat the one before. That draws the
+         diffusion towards 0, and leaves the other moves to the jumps.",
         i = "Drop the rows that were filled in or are stale, such as weekends and holidays, or set
              them to {.code NA}."
       ),

@@ -51,16 +51,19 @@ maximise_parts <- function(likelihood, start, settings) {
 }
 
 finish <- function(likelihood, theta, settings) {
-  theta <- prefer_positive(thin(likelihood, 512), theta, settings)
-  optimum <- inspect_optimum(likelihood, optimise_locally(likelihood, theta, settings), settings)
-  likelihood$diagnose(likelihood, optimum)
+  point <- optimise_locally(likelihood, theta, settings)
+  theta <- prefer_positive(thin(likelihood, 512), point$theta, settings)
+  if (!identical(theta, point$theta)) {
+    point <- optimise_locally(likelihood, theta, settings)
+  }
+  likelihood$diagnose(likelihood, inspect_optimum(likelihood, point, settings))
 }
 
-# The parameters at the best maximum of a `sample` of the likelihood. A weak cycle may not show in a
-# sample, so frequencies are sought in all the rows.
+# The parameters at the best maximum of a `sample` of the likelihood. A weak wave or a narrow bump
+# may not show in a sample, so those are sought in all the rows.
 search_from <- function(sample, likelihood, start, settings) {
   theta <- search_starts(sample, start, settings)
-  if (is.null(likelihood$frequencies)) theta else search_frequencies(likelihood, theta, settings)
+  if (is.null(likelihood$alternatives)) theta else search_alternatives(likelihood, theta, settings)
 }
 
 # Maxima that differ by less than this in log-likelihood are taken for one.
@@ -113,33 +116,35 @@ on_spike <- function(likelihood, point, settings) {
   isTRUE(any(apply(squares, 2, max) > 0.99 * colSums(squares)))
 }
 
-# From `theta`, moves to better maxima at other frequencies for as long as there are any: first to
-# distant ones, then from each to its neighbours.
-search_frequencies <- function(likelihood, theta, settings) {
+# From `theta`, moves to better maxima among the likelihood's alternatives for as long as there are
+# any: first to distant ones, then from each to its neighbours.
+search_alternatives <- function(likelihood, theta, settings) {
   point <- optimise_locally(likelihood, theta, settings)
   for (reach in c("far", "near")) {
     for (round in 1:64) {
       before <- point$value
-      for (cycle in likelihood$frequencies(likelihood$data, point$theta, settings)) {
-        point <- best_frequency(likelihood, point, cycle$name, cycle[[reach]], settings)
-      }
+      changes <- likelihood$alternatives(likelihood$data, point$theta, settings)[[reach]]
+      point <- best_alternative(likelihood, point, changes, settings)
       if (point$value <= before + same_height) break
     }
   }
   point$theta
 }
 
-# The best of `point` and the maxima with the parameter `name` near each of `values`. It is held
-# there while the amplitude and the phase adjust. A tie goes to the new value, since the old may be
-# its alias beyond Nyquist's frequency.
-best_frequency <- function(likelihood, point, name, values, settings) {
+# The best of `point` and the maxima that are reached after each of the `changes` to it. The changed
+# parameters are held while the others adjust. A tie goes to the new maximum, since an old frequency
+# may be its alias beyond Nyquist's. A limit, such as a bump of no width, displaces a proper maximum
+# only if the data clearly prefer it.
+best_alternative <- function(likelihood, point, changes, settings) {
   far <- far_from_scale(likelihood, point$theta)
-  theta <- replace(point$theta, far, trial_start(likelihood, 1)[far])
-  for (value in values[values > likelihood$lower[[name]] & values < likelihood$upper[[name]]]) {
+  start <- replace(point$theta, far, trial_start(likelihood, 1)[far])
+  for (change in changes) {
+    theta <- within_bounds(likelihood, replace(start, names(change), change))
     held <- likelihood
-    held$lower[[name]] <- held$upper[[name]] <- theta[[name]] <- value
+    held$lower[names(change)] <- held$upper[names(change)] <- theta[names(change)]
     found <- optimise_locally(likelihood, optimise_locally(held, theta, settings)$theta, settings)
-    if (found$value > point$value - found$settled * same_height / 10) {
+    needed <- if (found$settled) -same_height / 10 else 2 * point$settled
+    if (found$value > point$value + needed) {
       point <- found
     }
   }
@@ -193,7 +198,7 @@ inside_bounds <- function(values, lower, upper, scales) {
 scan_coordinates <- function(likelihood, theta, kept, settings) {
   height <- log_likelihood(likelihood, theta, settings)$value
   for (sweep in 1:4) {
-    before <- theta
+    before <- height
     for (name in setdiff(names(theta), kept)) {
       values <- scan_values(likelihood, theta, name)
       heights <- c(height, log_likelihood(likelihood, varied(theta, name, values), settings)$value)
@@ -201,7 +206,8 @@ scan_coordinates <- function(likelihood, theta, kept, settings) {
       theta[[name]] <- c(theta[[name]], values)[[best]]
       height <- heights[[best]]
     }
-    if (identical(theta, before)) break
+    # Only a gross error can have misled the scans of the parameters before it.
+    if (!isTRUE(height > before + 50)) break
   }
   theta
 }

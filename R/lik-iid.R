@@ -13,7 +13,7 @@ iid_likelihood <- function(model, series, fixed, method, hints = NULL, rows = NU
     c(
       compile_density(sample_density(law$name, args, form), free),
       list(ends = known_ends(law$name, args)),
-      if (law$name == "unif") list(edges = uniform_edges(args, free, form))
+      if (law_table[[law$name]]$flat) list(edges = uniform_edges(args, free, form))
     )
   })
   check_sample(series, law, compiled$ends, rows)
@@ -61,7 +61,7 @@ sample_form <- function(sample) {
 
 sample_table <- function(sample, family) {
   truncation <- sample$truncation
-  if (!is.null(truncation) && !is.null(law_table[[family]]$atoms)) {
+  if (!is.null(truncation) && law_table[[family]]$discrete) {
     truncation <- ceiling(truncation)
   }
   table <- list(value = sample$values)
@@ -86,12 +86,6 @@ known_ends <- function(family, args) {
   unlist(Map(function(end, otherwise) if (is_node(end)) otherwise else end, ends, c(-Inf, Inf)))
 }
 
-# log P(X >= x). For a discrete law x is a whole number.
-log_at_least <- function(entry, x, args) {
-  below <- if (is.null(entry$atoms)) x else node_sub(x, 1)
-  if_less(entry$support(args)[[1]], x, entry$log_tail(below, args), 0)
-}
-
 # The log of the probability that a value is recorded.
 log_recorded <- function(entry, args, form) {
   switch(
@@ -106,7 +100,7 @@ sample_density <- function(family, args, form) {
   entry <- law_table[[family]]
   row <- leaves("column", c("value", "censored", "bound"))
   density <- entry$log_density(row$value, args)
-  if (family == "unif") {
+  if (entry$flat) {
     density <- within_uniform(row$value, args, density)
   }
   if (form$censored) {
@@ -154,7 +148,6 @@ iid_residuals <- function(fit, share = 0.5) {
   sample <- fit$series
   family <- fit$model$law$name
   entry <- law_table[[family]]
-  discrete <- !is.null(entry$atoms)
   form <- sample_form(sample)
   program <- remember(list("residuals", fit$model, fit$fixed, form), {
     args <- law_arguments(fit$model$law, parameter_values(fit$model, fit$fixed))
@@ -164,7 +157,7 @@ iid_residuals <- function(fit, share = 0.5) {
   })
   rows <- sample_table(sample, family)
   found <- map_rows(program, with_constants(fit$coef, rows$constants), rows$table)
-  beyond <- if (discrete) exp(found[, 2] - found[, 1]) else rep(1, nrow(found))
+  beyond <- if (entry$discrete) exp(found[, 2] - found[, 1]) else rep(1, nrow(found))
   beyond[sample$censored] <- 0
   log_tail <- pmin(found[, 1] + log(1 - share * (1 - beyond)), -.Machine$double.eps)
   # On an end of the range the quantile is infinite, so the sample's extreme one stands in.

@@ -117,27 +117,29 @@ diagnose_jumps <- function(objective, optimum) {
   if (optimum$value == -Inf) {
     return(if (data$typed) fault("not_levy") else optimum)
   }
-  optimum$repeated <- collapsed_share(data, optimum$theta)
-  if (!is.null(optimum$repeated)) {
-    return(optimum)
-  }
   marks <- data$mark_parameters
   failed <- !is.null(optimum$fault) || any(optimum$on_bound %in% marks)
   tiny <- is.null(optimum$fault) && any(decades(objective, optimum$theta)[marks] > 4)
-  if ((failed && length(marks) > 0 && data$calm) || tiny) fault("no_jumps") else optimum
+  repeats <- repeated_shares(data$table)
+  collapsed <- any(repeats > 0) && any(has_collapsed(data, optimum$theta)[repeats > 0])
+  if (!collapsed && ((failed && length(marks) > 0 && data$calm) || tiny)) {
+    return(fault("no_jumps"))
+  }
+  # The search may also stop on its way to the spike.
+  if (collapsed || (any(repeats > 0) && identical(optimum$fault$kind, "no_maximum"))) {
+    optimum$repeated <- max(repeats)
+  }
+  optimum
 }
 
-# The share of the steps in which a state does not move, if there are such steps and its diffusion
-# has shrunk to fit them. Otherwise NULL. A limit is 3 to 6 standard deviations of the other steps,
-# so a fiftieth of it is about a tenth of what they show.
-collapsed_share <- function(data, theta) {
-  table <- data$table
-  shares <- mapply(function(from, to) mean(from == to), table$from, table$to)
-  if (any(shares > 0)) {
-    ratios <- sqrt(map_rows(data$variances, theta, table)) / do.call(cbind, table$limit)
-    collapsed <- which(shares > 0 & colMeans(ratios) < 1 / 50)
-    if (length(collapsed) > 0) max(shares[collapsed])
-  }
+# The share of the steps in which each state does not move.
+repeated_shares <- function(table) mapply(function(from, to) mean(from == to), table$from, table$to)
+
+# Whether each state's diffusion is far smaller than its moves. A limit is 3 to 6 of their standard
+# deviations, so a fiftieth of it is about a tenth of one.
+has_collapsed <- function(data, theta) {
+  ratios <- sqrt(map_rows(data$variances, theta, data$table)) / do.call(cbind, data$table$limit)
+  (colMeans(ratios) < 1 / 50) %in% TRUE
 }
 
 mark_names <- function(source) jump_names(source[names(source) != "rate"])
@@ -190,40 +192,22 @@ choose_jump_method <- function(method, form, table, growth) {
 }
 
 # What the data alone show of a state's steps, on its scale: each one's `surprise` about a line in
-# the state whose slope is the `growth` in a step, its robust `sd`, and the `limit` beyond which it
-# holds a jump. The largest of n normal steps stays under sqrt(2 log n) standard deviations.
+# the state whose slope is the `growth` in a step, and the `limit` beyond which it holds a jump. The
+# largest of n normal steps stays under sqrt(2 log n) standard deviations.
 observed_moves <- function(state, table, form) {
   ends <- table[if (form$logged[[state]]) c("log_from", "log_to") else c("from", "to")]
-  from <- ends[[1]][[state]]
-  change <- ends[[2]][[state]] - from
-  root <- sqrt(table$step)
-  driver <- form$drivers[[state]]
-  along <- if (length(driver) > 0) table[[driver[[1]]]]
-  multiple <- sqrt(2 * log(max(length(from), 100)))
-  moved <- change != 0
-  design <- cbind(1, from - mean(from)) * table$step
-  line <- c(stats::median(change / table$step), 0)
-  for (round in 1:3) {
-    surprise <- change - drop(design %*% line)
-    sd <- root * local_sd(surprise / root, moved, along)
-    calm <- which(abs(surprise) <= multiple * sd & sd > 0)
-    if (round < 3 && length(calm) > 2) {
-      line <- qr.coef(qr(design[calm, ] / sd[calm]), change[calm] / sd[calm])
-      line[is.na(line)] <- 0
-    }
-  }
-  list(surprise = surprise, sd = sd, limit = multiple * sd, growth = line[[2]] * mean(table$step))
-}
-
-# The standard deviation that the median size of the `used` values implies, among neighbours in
-# `along` if that is given.
-local_sd <- function(values, used, along) {
-  sizes <- abs(values[used]) / stats::qnorm(0.75)
-  if (length(sizes) < 100 || length(unique(along[used])) < 2) {
-    return(rep(stats::median(sizes), length(values)))
-  }
-  ranks <- order(along[used])
-  window <- 2 * ceiling(length(sizes)^(2 / 3) / 2) + 1
-  smooth <- stats::runmed(sizes[ranks], window, endrule = "constant")
-  stats::approx(along[used][ranks], smooth, along, rule = 2, ties = list("ordered", mean))$y
+  drivers <- form$drivers[[state]]
+  multiple <- sqrt(2 * log(max(length(table$step), 100)))
+  steps <- list(
+    from = ends[[1]][[state]],
+    to = ends[[2]][[state]],
+    step = table$step,
+    driver = if (length(drivers) > 0) table[[drivers[[1]]]] else numeric()
+  )
+  moves <- cpp_observed_moves(steps, multiple)
+  list(
+    surprise = moves$surprise,
+    limit = multiple * moves$sd,
+    growth = moves$reversion * mean(table$step)
+  )
 }

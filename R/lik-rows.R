@@ -23,7 +23,7 @@ row_objective <- function(data, model, ...) {
     thresholds = data$thresholds,
     kinked = data$kinked,
     rounding = data[["rounding"]] %||% 1e-15,
-    frequencies = if (!is.null(data$cycles)) program_frequencies,
+    alternatives = if (!is.null(data$features)) program_alternatives,
     ...
   )
 }
@@ -31,9 +31,9 @@ row_objective <- function(data, model, ...) {
 # The `program` of a row's scores and log-density, and what the graph shows of their shape.
 compile_density <- function(density, parameters) {
   scores <- gradient_of(density, leaves("parameter", parameters))
-  on_rows <- Filter(function(x) level_of(x) > 1, reachable(list(density)))
-  ops <- vapply(on_rows, function(x) x$op, "")
-  inside <- function(some) intersect(parameters, leaf_names(on_rows[ops %in% some], "parameter"))
+  inside <- function(ops) {
+    intersect(parameters, leaf_names(find_nodes(list(density), ops, 2L), "parameter"))
+  }
   jumps <- inside("less")
   list(
     program = compile_rows(c(scores, list(density))),
@@ -41,7 +41,7 @@ compile_density <- function(density, parameters) {
     jumps = jumps,
     thresholds = jumps[vapply(scores[jumps], is_number, NA, 0)],
     kinked = length(inside(c("less", "abs", "min", "max"))) > 0,
-    cycles = compile_cycles(density, parameters)
+    features = compile_features(density, parameters)
   )
 }
 
@@ -66,9 +66,9 @@ program_scores <- function(data, theta, settings) {
     matrix(NaN, table_length(data$table), length(theta) + 1)
 }
 
-program_frequencies <- function(data, theta, settings) {
-  outputs <- run_on_rows(data$cycles$program, data, theta, settings)
-  if (!is.null(outputs)) likely_frequencies(outputs, data$cycles$parameters, theta)
+program_alternatives <- function(data, theta, settings) {
+  outputs <- run_on_rows(data$features$program, data, theta, settings)
+  if (!is.null(outputs)) likely_values(data$features, outputs, theta)
 }
 
 # The outputs of `program` on each row, or NULL where there is no likelihood.

@@ -93,7 +93,7 @@ equate <- function(book, a, b = 0) {
   book$equations <- c(book$equations, list(equation))
 }
 
-is_known <- function(x) !is_node(x) || (x$op != "parameter" && all(vapply(x$args, is_known, NA)))
+is_known <- function(x) length(find_nodes(list(x), "parameter")) == 0
 
 sampled <- function(x, samples) {
   if (!is_node(x)) {

@@ -1,7 +1,7 @@
 # The likelihood of a series given its first observation.
 
 read_sde_data <- function(model, data, value, time, dt) {
-  record <- read_series(data, model$states, value, time, dt)
+  record <- read_series(data, model$states, value, time, dt, has_jumps(model))
   series <- record$series
   count <- length(series$time)
   sample <- even_rows(count - 1, 1001)

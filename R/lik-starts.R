@@ -47,7 +47,8 @@ known_mark_size <- function(law, values) {
     return(NULL)
   }
   args <- law_arguments(law, values)
-  size <- if (law$name == "norm") args$sd else law_table[[law$name]]$mean(args)
+  entry <- law_table[[law$name]]
+  size <- if (is.null(entry$normal)) entry$mean(args) else entry$normal(args)$sd
   if (!is_node(size) && is.finite(size) && size > 0) size
 }
 
@@ -60,7 +61,7 @@ mark_goals <- function(source, sample, rate, values) {
     return(list(roots = list(density), sizes = rate / size))
   }
   entry <- law_table[[source$law$name]]
-  if (!source$law$name %in% c("norm", "unif")) {
+  if (is.null(entry$normal) && !entry$flat) {
     sample <- abs(sample)
   }
   sizes <- abs(suppressWarnings(entry$start(sample)))

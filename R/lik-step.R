@@ -104,7 +104,7 @@ state_move <- function(state, model, sde, parameters, step, solve) {
   to <- state_column(if (logged) "log_to" else "to", state)
   moving <- c(sde$states, list(sde$time))
   line <- if (solve && !depends_on(equation$diffusion, moving)) affine_in(equation$drift, x)
-  exact <- !is.null(line) && !any(vapply(line, depends_on, NA, moving))
+  exact <- !is.null(line) && !any(each_depends_on(line, moving))
   starts <- lapply(stats::setNames(nm = model$states), state_column, field = "from")
   starts[[state]] <- from
   at_start <- function(value) replace_nodes(value, sde$states, starts)

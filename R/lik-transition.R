@@ -41,7 +41,7 @@ transition_law <- function(model, fixed, method, even) {
 # The `drift` and `diffusion` in the leaf `x` of a model with one `state`, if they are free of time.
 one_steady_state <- function(sde) {
   coefficients <- c(sde$drift, sde$diffusion)
-  if (length(sde$states) == 1 && !any(vapply(coefficients, depends_on, NA, list(sde$time)))) {
+  if (length(sde$states) == 1 && !any(each_depends_on(coefficients, list(sde$time)))) {
     list(
       state = names(sde$states),
       x = sde$states[[1]],
@@ -53,7 +53,7 @@ one_steady_state <- function(sde) {
 
 # A linear drift with a power of x for its diffusion is a weighted regression on x.
 is_regression <- function(equation) {
-  ops <- vapply(reachable(list(equation$diffusion)), function(x) x$op, "")
+  ops <- ops_of(reachable(list(equation$diffusion)))
   !is.null(affine_in(equation$drift, equation$x)) &&
     all(ops %in% c("parameter", "state", "mul", "pow", "sqrt"))
 }
@@ -100,8 +100,8 @@ from_log_columns <- function(roots, graph) {
     return(roots)
   }
   starts <- keys_of(lapply(states, state_column, field = "from"))
-  rewrite(roots, function(old, args) {
-    k <- if (old$op %in% c("log", "sqrt", "pow")) match(key_of(args[[1]]), starts) else NA
+  from_log <- function(old, args) {
+    k <- match(key_of(args[[1]]), starts)
     if (!is.na(k)) {
       log_from <- state_column("log_from", states[[k]])
       switch(
@@ -111,7 +111,8 @@ from_log_columns <- function(roots, graph) {
         pow = node(exp(args[[2]] * log_from))
       )
     }
-  })
+  }
+  rewrite(roots, from_log, c("log", "sqrt", "pow"))
 }
 
 # The noncentral chi-squared law of Cox, Ingersoll and Ross (1985), equation 18. A drift that is

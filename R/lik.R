@@ -30,8 +30,7 @@
 #                  values for those that mark a place among the data; and a `start` for any of them.
 #                  A fit saves these.
 #   search         see search_plan()
-#   frequencies    NULL, or (data, theta, settings) where other maxima may lie, as
-#                  likely_frequencies() gives it
+#   alternatives   NULL, or (data, theta, settings) where other maxima may lie: see likely_values()
 #   optimum        NULL, or (objective, settings) the maximum, if it is known without a search
 #   diagnose       (objective, optimum) the optimum, with a fault of the model's own if one applies
 new_objective <- function(
@@ -55,7 +54,7 @@ new_objective <- function(
   edges = NULL,
   parts = NULL,
   search = search_plan(agreeing = 2L + kinked),
-  frequencies = NULL,
+  alternatives = NULL,
   optimum = NULL,
   diagnose = function(objective, optimum) optimum
 ) {
@@ -68,7 +67,7 @@ new_objective <- function(
   check(function(x) is.numeric(x) && length(x) == 1 && x >= 0, "rows", "rounding")
   check(rlang::is_bool, "chained", "dependent", "kinked")
   check(is.function, "scores", "diagnose")
-  check(or_null(is.function), "sums", "select", "frequencies", "optimum")
+  check(or_null(is.function), "sums", "select", "alternatives", "optimum")
   check(or_null(function(x) length(x) == rows), "weights")
   check(or_null(is.list), "edges", "parts")
   check(function(x) !is.null(parts) || by_parameter(x$scales), "hints")

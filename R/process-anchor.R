@@ -196,7 +196,7 @@ search_again <- function(process, kit, doublings) {
   theta <- if (is_due) {
     search_from(thin(likelihood, 8192), likelihood, NULL, kit$settings)
   } else {
-    search_frequencies(likelihood, process$anchor$theta, kit$settings)
+    search_alternatives(likelihood, process$anchor$theta, kit$settings)
   }
   values <- log_likelihood(likelihood, cbind(process$anchor$theta, theta), kit$settings)$value
   anchor <- if (values[[2]] > values[[1]] + 1) {

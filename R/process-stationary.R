@@ -1,102 +1,27 @@
-# The stationary law of a diffusion. Its density is proportional to exp(integral of 2 a / b^2) / b^2
-# for the drift a and the diffusion b, on the interval about the data where b is not zero.
+# The stationary law of a process's model (src/fit/stationary.h).
 
-# A side of the law is followed until its distance from the centre has doubled, or that from its
-# edge has halved, this many times.
-max_doublings <- 40
-
-# A kink in the drift may keep the last digits from converging, and the value reached will do.
-integral_of <- function(f, from, to, ...) {
-  stats::integrate(f, from, to, ..., rel.tol = 1e-7, stop.on.error = FALSE)$value
-}
-
-# The two sides of the law about the middle of `values`, or NULL if its mass is not finite.
+# The `nodes` and `weights` of a rule for means under the law that holds the middle of `values`, or
+# NULL if its mass is not finite.
 stationary_law <- function(process, theta, values) {
   program <- remember(list("stationary", process$model, process$fixed), {
     equation <- equation_at(process, leaf("column", "x"))
     compile_rows(node(list(2 * equation$drift / square_of(equation$diffusion), equation$diffusion)))
   })
-  settings <- engine_settings()
-  coefficients <- function(x) map_rows(program, theta, list(x = x), settings)
-  centre <- stats::median(values)
-  sides <- lapply(c(-1, 1) * stats::sd(values), function(reach) {
-    follow_side(coefficients, side_scale(coefficients, centre, reach))
-  })
-  if (all(lengths(sides) > 0)) sides
+  bound <- bind_externals(program, theta)
+  law <- cpp_stationary_rule(
+    bound$program,
+    bound$values,
+    stats::median(values),
+    stats::sd(values),
+    engine_settings()
+  )
+  if (length(law$nodes) > 0) law
 }
 
-# The `place` of the state, and the log of its `stretch`, on a scale u that counts the doublings.
-side_scale <- function(coefficients, centre, reach) {
-  sign_inside <- sign(coefficients(centre)[, 2])
-  inside <- function(x) (coefficients(x)[, 2] * sign_inside > 0) %in% TRUE
-  grid <- c(centre + reach * (2^(0:max_doublings) - 1), if (centre * reach < 0) 0)
-  grid <- grid[order(grid * reach)]
-  out <- match(FALSE, inside(grid))
-  if (is.na(out) || out == 1) {
-    return(list(place = function(u) centre + reach * (2^u - 1), stretch = function(u) {
-      log(abs(reach)) + u * log(2)
-    }))
-  }
-  edge <- if (grid[[out]] == 0 && inside(centre * 2^-max_doublings)) {
-    0
-  } else {
-    stats::uniroot(function(x) inside(x) - 0.5, grid[out - 0:1], tol = 1e-15 * abs(reach))$root
-  }
-  list(place = function(u) edge + (centre - edge) * 2^-u, stretch = function(u) {
-    log(abs(centre - edge)) - u * log(2)
-  })
-}
-
-# Adds the `log_density` on the side's scale, its `highest` value, and the `end` beyond which there
-# is no mass to speak of. NULL if the density does not fall away.
-follow_side <- function(coefficients, side) {
-  rise <- function(from, to) {
-    slope <- function(x) {
-      values <- coefficients(x)[, 1]
-      replace(values, !is.finite(values), 0)
-    }
-    ends <- side$place(c(from, to))
-    integral_of(slope, ends[[1]], ends[[2]])
-  }
-  rest <- function(u) side$stretch(u) - 2 * log(abs(coefficients(side$place(u))[, 2]))
-  levels <- 0
-  heights <- rest(0)
-  for (end in seq_len(max_doublings)) {
-    levels[[end + 1]] <- levels[[end]] + rise(end - 1, end)
-    heights[[end + 1]] <- levels[[end + 1]] + rest(end)
-    if (!isTRUE(heights[[end + 1]] > max(heights) - 40)) break
-  }
-  if (isTRUE(heights[[end + 1]] < heights[[end]] - 0.01)) {
-    log_density <- function(u) levels[floor(u) + 1] + mapply(rise, floor(u), u) + rest(u)
-    c(side, list(log_density = log_density, highest = max(heights), end = end))
-  }
-}
-
-# The mean of each column of `f(x)` under `law`.
+# The mean of each column of `f(x)` under `law`. Far in a tail `f` may overflow, and counts as 0.
 stationary_means <- function(law, f) {
-  highest <- max(law[[1]]$highest, law[[2]]$highest)
-  totals <- lapply(law, function(side) {
-    # The integrals share most of their nodes, and the density at each costs an integral of its own.
-    seen <- list()
-    weighted <- function(u) {
-      key <- sprintf("%a %a", u[[1]], u[[2]])
-      if (is.null(seen[[key]])) {
-        values <- exp(side$log_density(u) - highest) * cbind(1, f(side$place(u)))
-        seen[[key]] <<- replace(values, !is.finite(values), 0)
-      }
-      seen[[key]]
-    }
-    vapply(
-      seq_len(1 + ncol(f(side$place(0)))),
-      function(k) {
-        column <- function(u) weighted(u)[, k]
-        integral_of(column, 0, side$end, abs.tol = 0)
-      },
-      0
-    )
-  })
-  total <- totals[[1]] + totals[[2]]
-  total[-1] / total[[1]]
+  values <- f(law$nodes)
+  as.vector(law$weights %*% replace(values, !is.finite(values), 0))
 }
 
 # The information of one step, of the mean length among the first `steps`. NaN if there is no

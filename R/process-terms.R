@@ -10,7 +10,7 @@ compile_process <- function(process) {
       program = compile_rows(c(scores, information)),
       method = law$method,
       positive = law$positive,
-      has_cycles = !is.null(compile_cycles(law$density, process$free))
+      has_cycles = length(frequencies_of(compile_features(law$density, process$free))) > 0
     )
   })
 }

@@ -22,7 +22,8 @@ fit_model(
 \item{model}{A model, such as \code{\link[=gbm_model]{gbm_model()}} or one from \code{\link[=sde_model]{sde_model()}}, \code{\link[=iid_model]{iid_model()}} or
 \code{\link[=risk_model]{risk_model()}}.}
 
-\item{data}{A vector, matrix, \code{ts}, \code{zoo}, \code{xts} or data frame: the observations.}
+\item{data}{A vector, matrix, \code{ts}, \code{zoo}, \code{xts}, \code{Surv} object or data frame: the
+observations.}
 
 \item{value}{A string, or \code{NULL} if there is no choice: the column that holds the state.}
 
@@ -39,7 +40,8 @@ for all of them, they select the maximum that lies nearest.}
 one. With jumps also \code{"mixture"}, \code{"fourier"} or \code{"threshold"}: see \link{fitting_jumps}.}
 
 \item{truncation}{A number, or \code{NULL}: the threshold below which nothing was recorded. For an
-\code{\link[=iid_model]{iid_model()}}, also a numeric vector or a column's name, with a threshold for each row.}
+\code{\link[=iid_model]{iid_model()}}, also a numeric vector or a column's name, with a threshold for each row. Claims
+below it are left out, and so are draws under a \code{gpd} or \code{pareto1} law.}
 
 \item{censored}{A logical or 0/1 vector, a string that names such a column, or \code{NULL}: which
 values are only lower bounds.}
@@ -54,21 +56,16 @@ A fit, for \code{\link[=mc_error]{mc_error()}} and the methods in \link{mcerror_
 Maximum likelihood, for a series conditional on the first observation. It needs no starting
 values, and the data may be in any units: they are never rescaled.
 }
-\section{Data}{
+\section{Data and time}{
 
-Numbers held as text or factors are converted, with \code{""}, \code{"NA"} and \code{"."} as missing. The rows
-of a series are put in time order, and a missing value makes a longer step.
+\link{mcerror_data} says how columns, numbers and dates are read, and how dates become steps.
 }
 
-\section{Time}{
+\section{Starting values}{
 
-The steps come from \code{dt}; else from the frequency of a \code{ts}; else from a numeric \code{time}; else
-from dates, in years of 365.25 days. Dates are \code{Date}, \code{POSIXct}, or text that starts with the
-year, such as \code{"1946-12"} or \code{"2020-04-03 16:30"}. Monthly and quarterly dates are equal steps.
-Daily dates that skip weekends run on trading time, with as many rows a year as the data show;
-only a hole of more than two weeks is then a longer step.
-
-The model's \code{t} is 0 at the first observation, except that a numeric \code{time} stands as it is.
+The search starts from sizes that follow from the data's units, and ends when several starts
+agree. A frequency, such as \code{w} in \code{sin(w * x)}, is also sought in the residuals' periodogram,
+and the place of a bump, such as \code{m} in \code{exp(-(t - m)^2)}, where their local sums stand out.
 }
 
 \section{Likelihoods}{
@@ -80,14 +77,14 @@ The likelihood is exact when the coefficients are free of \code{t} and, once \co
 \item the drift is linear and the diffusion is proportional to \code{sqrt(x)} (Cox-Ingersoll-Ross).
 }
 
-Any other model has Euler's likelihood, which holds the coefficients still over each step. Its
+Any other model has Euler's likelihood, which freezes the coefficients over each step. Its
 bias does not shrink with more data: a rate of mean reversion \code{kappa} comes out too low by a
 share of about \code{kappa * dt / 2}.
 
 Parameters that are not identified, or that run away because there is no maximum, are named in
 an error, and an estimate on a bound in a warning. A threshold, such as \code{c} in
-\code{ifelse(x < c, a, b)}, is found on a grid, and its standard error is the spread of the
-likelihood about it.
+\code{ifelse(x < c, a, b)}, is found on a grid, and its standard error is the likelihood's root
+mean square distance from it.
 }
 
 \section{Independent values}{
@@ -98,8 +95,8 @@ of the ground-up law. It also sets \code{loc} of \code{gpd} and \code{min} of \c
 \code{censored} value says that the true one was at least as large.
 
 The ends of a \code{unif} law must be linear in the parameters. They are estimated by the extremes of
-the data, so their errors are one-sided; the standard error is the spread of the likelihood
-about the estimate, which includes its bias.
+the data, so their errors are one-sided; the standard error is the likelihood's root mean
+square distance from the estimate, which includes its bias.
 }
 
 \section{Claims}{
@@ -133,5 +130,5 @@ claims <- data.frame(
 fit_model(risk_model("lnorm", loading = 0.2), claims, time = "date", exposure = 3)
 }
 \seealso{
-\code{\link[=as_fit]{as_fit()}} for parameters estimated elsewhere.
+\code{\link[=as_fit]{as_fit()}} for parameters estimated elsewhere, and \link{mcerror_data}.
 }

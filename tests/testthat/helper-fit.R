@@ -5,11 +5,11 @@ dax <- datasets::EuStockMarkets[, "DAX"]
 # A coefficient of `model`, as R itself evaluates it.
 coefficient_at <- function(expr, theta, x, t) eval(expr, c(as.list(theta), list(x = x, t = t)))
 
-euler_path <- function(model, theta, x0, dt, n, seed = 1) {
+euler_path <- function(model, theta, x0, dt, n, seed = 1, clock = 0) {
   noise <- withr::with_seed(seed, stats::rnorm(n, sd = sqrt(dt)))
   x <- rep(x0, n)
   for (i in seq_len(n - 1)) {
-    at <- function(expr) coefficient_at(expr, theta, x[[i]], (i - 1) * dt)
+    at <- function(expr) coefficient_at(expr, theta, x[[i]], clock + (i - 1) * dt)
     x[[i + 1]] <- x[[i]] + at(model$drift$x) * dt + at(model$diffusion$x) * noise[[i]]
   }
   x
@@ -32,12 +32,12 @@ expect_recovers <- function(fit, truth, limit = 3.5) {
 # which keep about six digits.
 expect_matches <- function(likelihood, theta, direct, tolerance) {
   found <- log_likelihood(likelihood, theta)
-  slope <- function(k) {
+  derivative <- function(k) {
     step <- replace(0 * theta, k, 1e-4 * theta[[k]])
     (direct(theta + step) - direct(theta - step)) / (2 * step[[k]])
   }
   expect_close(found$value, direct(theta), tolerance)
-  expect_close(found$gradient, vapply(seq_along(theta), slope, 0), 1e-5)
+  expect_close(found$gradient, vapply(seq_along(theta), derivative, 0), 1e-5)
 }
 
 # Each element is compared on its own scale.

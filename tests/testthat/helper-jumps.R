@@ -19,5 +19,5 @@ shocked_path <- function(n = 2000, dt = 0.02, seed = 1) {
 }
 
 likelihood_for <- function(model, x, dt, method = "auto") {
-  sde_likelihood(model, read_series(x, model$states, NULL, NULL, dt)$series, numeric(), method)
+  sde_likelihood(model, read_sde_data(model, x, NULL, NULL, dt)$series, numeric(), method)
 }

@@ -59,6 +59,12 @@ test_that("an estimate on a bound is named, and the rest are fitted given it", {
 test_that("steps of only two sizes still have their information", {
   fit <- fit_model(brownian_model(), c(1, 2, 1, 2, 1), dt = 1)
   expect_close(standard_errors(fit), sqrt(1 / c(4, 8)), 1e-4)
+  for (seed in 1:20) {
+    returns <- withr::with_seed(seed, sample(c(-0.01, 0.01), 2880, TRUE))
+    fit <- fit_model(gbm_model(), exp(cumsum(c(0, returns))), dt = 1)
+    sigma <- sqrt(mean((returns - mean(returns))^2))
+    expect_close(standard_errors(fit)[["sigma"]], sigma / sqrt(2 * 2880), 1e-3)
+  }
 })
 
 test_that("a point far out on a ridge is not taken for the maximum", {

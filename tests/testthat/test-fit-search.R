@@ -49,3 +49,31 @@ test_that("a threshold is found although it has no gradient", {
   expect_lt(abs(coef(fit)[["c"]] - 1), 3 * standard_errors(fit)[["c"]])
   expect_lt(standard_errors(fit)[["c"]], 0.1)
 })
+
+test_that("a given start leads to its maximum in few passes, and not onto a plateau", {
+  x <- withr::with_seed(2, as.numeric(stats::arima.sim(list(ar = 0.98), 2e5, sd = 0.06)))
+  model <- sde_model(~ -a * tanh(b * x), ~ s * sqrt(1 + x^2))
+  objective <- likelihood_for(model, x, 0.01)
+  passes <- 0
+  sums <- objective$sums
+  objective$sums <- function(data, theta, settings) {
+    passes <<- passes + ncol(theta)
+    sums(data, theta, settings)
+  }
+  optimum <- maximise(objective, c(a = 1, b = 1, s = 1))
+  # A search makes thousands.
+  expect_lt(passes, 100)
+  # Given b, the maximum is a weighted regression.
+  profile <- function(b) {
+    before <- x[-2e5]
+    pull <- tanh(b * before) / sqrt(1 + before^2)
+    change <- diff(x) / sqrt(1 + before^2)
+    sum(pull * change)^2 / sum(pull^2)
+  }
+  expect_close(optimum$theta[["b"]], optimize(profile, c(0.1, 3), maximum = TRUE)$maximum, 1e-3)
+})
+
+test_that("a volatility that changes sign on the way is reported as positive", {
+  objective <- likelihood_for(sde_model(~ m * x, ~ s * x), dax, 1 / 260)
+  expect_gt(finish(objective, c(m = 0, s = -0.1), engine_settings())$theta[["s"]], 0)
+})

@@ -43,3 +43,27 @@ test_that("residuals are in standard deviations of the diffusion", {
   expected <- (diff(log(c(dax))) - (p$mu - p$sigma^2 / 2) / 260) / (p$sigma / sqrt(260))
   expect_equal(residuals(fit), expected)
 })
+
+test_that("repeated prices that draw the volatility to 0 are named before the error", {
+  prices <- withr::with_seed(1, {
+    exp(cumsum(rnorm(520, 0, 0.012) + rbinom(520, 1, 0.04) * rnorm(520, -0.01, 0.05)))
+  })
+  filled <- rep(prices, rep(c(1, 1, 1, 1, 3), 104))
+  expect_warning(
+    expect_error(fit_model(merton_model(), filled, dt = 1 / 365), class = "mcerror_no_maximum"),
+    "29% of the values repeat",
+    class = "mcerror_repeated_values"
+  )
+})
+
+test_that("the steps' drift and standard deviation are found in spite of jumps", {
+  withr::local_seed(1)
+  from <- runif(20000, 1, 5)
+  step <- rep(c(0.01, 0.04), 10000)
+  sd <- 0.1 * from * sqrt(step)
+  to <- from + (3 - 2 * from) * step + rnorm(20000, 0, sd) + 5 * (runif(20000) < 0.01)
+  moves <- cpp_observed_moves(list(from = from, to = to, step = step, driver = from), 4)
+  expect_close(moves$reversion, -2, 0.02)
+  # The median of a window of 700 steps has a standard error of 4%.
+  expect_lt(mean(abs(moves$sd / sd - 1)), 0.05)
+})

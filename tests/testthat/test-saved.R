@@ -134,23 +134,42 @@ test_that("a saved coverage study is shown", {
 
 from_the_future <- function(x) replace(x, "format", format_version + 1L)
 
-test_that("a model or a process of a later format is refused by name", {
-  model <- from_the_future(ou_model())
-  expect_error(fit_model(model, LakeHuron), "model has format", class = "mcerror_future_format")
-  expect_error(mle_process(model, LakeHuron), "model has format", class = "mcerror_future_format")
-  process <- from_the_future(saved$processes$even$process)
-  uses <- list(
-    print,
-    summary,
-    plot,
-    coef,
-    vcov,
-    nobs,
-    as.data.frame,
-    function(x) update(x, 1),
-    function(x) mc_error(x, expected_value(~x, 1))
-  )
+expect_refused <- function(x, what, uses) {
   for (use in uses) {
-    expect_error(use(process), "MLE-process has format", class = "mcerror_future_format")
+    expect_error(
+      use(from_the_future(x)),
+      paste(what, "has format"),
+      class = "mcerror_future_format"
+    )
   }
+}
+
+test_that("each entry point refuses a later format by name", {
+  fit <- saved$fits$gbm$fit
+  functional <- saved$questions$strikes$functional
+  shown <- list(print, summary, plot, coef, vcov)
+  expect_refused(
+    ou_model(),
+    "model",
+    c(
+      print,
+      function(x) fit_model(x, LakeHuron),
+      function(x) mle_process(x, LakeHuron),
+      function(x) as_fit(x, c(kappa = 1, mu = 1, sigma = 1))
+    )
+  )
+  expect_refused(functional, "functional", c(print, function(x) mc_error(fit, x)))
+  expect_refused(
+    fit,
+    "fit",
+    c(function(x) mc_error(x, functional), function(x) as_fit(gbm_model(), x))
+  )
+  expect_refused(saved$answers$single$answer, "answer", c(shown, confint, tidy, as.data.frame))
+  expect_refused(
+    saved$processes$even$process,
+    "MLE-process",
+    c(shown, list(nobs, as.data.frame), function(x) update(x, 1), function(x) {
+      mc_error(x, expected_value(~x, 1))
+    })
+  )
 })

@@ -71,9 +71,9 @@ law_measure <- function(law, values) {
 }
 
 # The rule for integrands that are made from the list `effects`, which are nodes in mark_leaf().
-# Panels end wherever these kink or step, and are refined until the integral of `settle` is accurate.
-# The result has the `spec` for bind_quadrature(), the `weight` of a node, and `at(g)`, which is the
-# node g at that node's mark.
+# Panels end wherever these kink or step, and are refined until the integral of `settle` is
+# accurate. The result has the `spec` for bind_quadrature(), the `weight` of a node, and `at(g)`,
+# which is the node g at that node's mark.
 quadrature_over <- function(measure, effects, settle = 1) {
   mark <- list(mark_leaf())
   at <- function(g) replace_nodes(g, mark, list(measure$z))
@@ -148,8 +148,8 @@ with_gradient <- function(duals) {
 }
 
 # What the law of an increment needs of the jumps at a node (src/transform/levy_inversion.h): their
-# mean `count`, their `size`, what the drift pays back for each, which is `owed`, and the size net of
-# that. `owed` is 0, the size, or its expm1(). All are then scaled by `decay`.
+# mean `count`, their `size`, what the drift pays back for each, which is `owed`, and the size net
+# of that. `owed` is 0, the size, or its expm1(). All are then scaled by `decay`.
 jump_parts <- function(count, size, owed, decay = 1) {
   net <- node_sub(size, owed)
   if (!is_number(owed, 0) && !same(size, owed)) {

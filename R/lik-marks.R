@@ -11,8 +11,8 @@ supplied_dual <- function(offset, parameters) {
 
 supplied_columns <- function(matrix) lapply(seq_len(ncol(matrix)), function(k) matrix[, k])
 
-# A source at a node of its `quadrature`, where it has `rate` times `weight` jumps in a unit of time.
-# By state, each `moves` it on its scale, and the drift pays back what is `owed`.
+# A source at a node of its `quadrature`, where it has `rate` times `weight` jumps in a unit of
+# time. By state, each `moves` it on its scale, and the drift pays back what is `owed`.
 source_graph <- function(source, graph) {
   measure <- if (is.null(source$law)) {
     typed <- parse_expr(source$density, c(list(z = mark_leaf()), graph$values))

@@ -54,7 +54,14 @@ abort_not_levy <- function(reason) {
 # each of the `shares` of that variance is left. See src/transform/levy_profile.h.
 levy_profile <- function(spec, values, kept = Inf, used = Inf, odds = NULL, shares = NULL) {
   quadrature <- bind_quadrature(spec$quadrature, values)
-  profile <- cpp_levy_profile(quadrature, kept, used, as.double(odds), as.double(shares), engine_settings())
+  profile <- cpp_levy_profile(
+    quadrature,
+    kept,
+    used,
+    as.double(odds),
+    as.double(shares),
+    engine_settings()
+  )
   if (!is.null(profile$fault)) {
     abort_not_levy(switch(
       profile$fault,

@@ -149,9 +149,9 @@ SEXP cpp_increment_densities(const Rcpp::List& sources, const Rcpp::NumericMatri
   const int count = variances.nrow();
   const auto width = static_cast<std::size_t>(variances.ncol()) + 1;
   const std::vector<std::size_t> step_of = mcerror::read_positions(steps, count);
-  mcerror::require(width > 1 && static_cast<int>(growths.size()) == count &&
-                       step_of.size() == y.size(),
-                   "the wrong number of steps");
+  mcerror::require(
+      width > 1 && static_cast<int>(growths.size()) == count && step_of.size() == y.size(),
+      "the wrong number of steps");
   auto read = mcerror::read_sources(sources, context.kernels, count);
   std::vector<std::vector<std::size_t>> rows(count);
   for (std::size_t row = 0; row < y.size(); ++row) rows[step_of[row]].push_back(row);
@@ -173,10 +173,12 @@ SEXP cpp_increment_densities(const Rcpp::List& sources, const Rcpp::NumericMatri
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::NumericMatrix cpp_poisson_mixture(const Rcpp::NumericMatrix& inputs, const Rcpp::List& settings) {
+Rcpp::NumericMatrix cpp_poisson_mixture(const Rcpp::NumericMatrix& inputs,
+                                        const Rcpp::List& settings) {
   mcerror::require(inputs.ncol() == 5, "the wrong number of columns");
   Rcpp::NumericMatrix outputs(inputs.nrow(), inputs.ncol() + 1);
-  mcerror::read_context(settings).kernels.poisson_mixture(inputs.begin(), inputs.nrow(), outputs.begin());
+  mcerror::read_context(settings).kernels.poisson_mixture(inputs.begin(), inputs.nrow(),
+                                                          outputs.begin());
   return outputs;
 }
 

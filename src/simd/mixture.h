@@ -85,11 +85,13 @@ inline void poisson_mixture(const double* inputs, std::size_t rows, double* outp
     const std::size_t used = rows - first < kWidth ? rows - first : kWidth;
     Vec columns[6]{};  // NOLINT(modernize-avoid-c-arrays): std::array would drop Vec's attributes.
     for (std::size_t k = 0; k < 5; ++k) {
-      for (std::size_t lane = 0; lane < used; ++lane) columns[k][lane] = inputs[k * rows + first + lane];
+      for (std::size_t lane = 0; lane < used; ++lane)
+        columns[k][lane] = inputs[k * rows + first + lane];
     }
     sum_mixture({columns[0], columns[1], columns[2], columns[3], columns[4]}, columns);
     for (std::size_t k = 0; k < 6; ++k) {
-      for (std::size_t lane = 0; lane < used; ++lane) outputs[k * rows + first + lane] = columns[k][lane];
+      for (std::size_t lane = 0; lane < used; ++lane)
+        outputs[k * rows + first + lane] = columns[k][lane];
     }
   }
 }

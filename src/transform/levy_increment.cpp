@@ -17,7 +17,9 @@ namespace {
 class Jumps {
  public:
   Jumps(const LevyStep& step, JumpSource& source, const MarkRule& rule)
-      : values_(source.parts.map(rule, step.row)), size_(rule.size()), width_(step.variance.size()) {
+      : values_(source.parts.map(rule, step.row)),
+        size_(rule.size()),
+        width_(step.variance.size()) {
     require(source.parts.outputs() == JumpParts::kParts * width_, "the wrong number of outputs");
   }
 

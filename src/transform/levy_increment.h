@@ -28,8 +28,8 @@ struct LevyStep {
 std::optional<std::vector<double>> increment_log_densities(const LevyStep& step, double growth,
                                                            const std::vector<double>& y);
 
-// By rows: the dual of the quantile at each of the rising normal `scores`. Nothing if the law is too
-// sharp or too wide for the lattice.
+// By rows: the dual of the quantile at each of the rising normal `scores`. Nothing if the law is
+// too sharp or too wide for the lattice.
 std::optional<std::vector<double>> increment_quantiles(const LevyStep& step,
                                                        const std::vector<double>& scores);
 

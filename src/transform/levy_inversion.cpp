@@ -156,7 +156,8 @@ Inversion::Inversion(const LevyLaw& law, const Lattice& lattice, Of of, double t
   }
   const auto transform = [&](std::size_t k) {
     for (std::size_t cell = 0; cell < cells; ++cell) column[cell] = masses[cell * 2 * width + k];
-    const bool is_empty = std::all_of(column.begin(), column.end(), [](double x) { return x == 0; });
+    const bool is_empty =
+        std::all_of(column.begin(), column.end(), [](double x) { return x == 0; });
     return is_empty ? std::vector<Complex>(terms) : real_fft(column);
   };
   const auto exponent = [&](std::size_t k) {

@@ -20,7 +20,9 @@ class JumpParts {
   JumpParts(const double* first, std::size_t stride, std::size_t width)
       : first_(first), stride_(stride), width_(width) {}
 
-  double operator()(Part part, std::size_t k) const { return first_[(part * width_ + k) * stride_]; }
+  double operator()(Part part, std::size_t k) const {
+    return first_[(part * width_ + k) * stride_];
+  }
   [[nodiscard]] double value(Part part) const { return (*this)(part, width_ - 1); }
 
   // Whether the count or any of its derivatives is other than zero, and all are defined.

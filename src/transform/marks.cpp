@@ -72,7 +72,8 @@ std::vector<double> resolve(const std::vector<double>& breaks, const Resolution&
       const double a = moves[k * breaks.size() + i - 1], b = moves[k * breaks.size() + i];
       if (!(std::abs(a) < reach || std::abs(b) < reach)) continue;
       const auto limited = [&](double move) { return std::clamp(move, -3 * reach, 3 * reach); };
-      pieces = std::fmax(pieces, std::ceil(std::abs(limited(b) - limited(a)) / resolution.grains[k]));
+      pieces =
+          std::fmax(pieces, std::ceil(std::abs(limited(b) - limited(a)) / resolution.grains[k]));
     }
     if ((static_cast<double>(finer.size()) + pieces) * kPanelNodes > kMaxMarkNodes) return {};
     for (int piece = 1; piece < pieces; ++piece) {
@@ -274,6 +275,8 @@ void LevyCheck::add(double coordinate, double count, double size) {
   is_positive_ = is_positive_ && count >= 0;
 }
 
-bool LevyCheck::holds() const { return is_positive_ && std::isfinite(sum_) && ends_ <= 0.02 * sum_; }
+bool LevyCheck::holds() const {
+  return is_positive_ && std::isfinite(sum_) && ends_ <= 0.02 * sum_;
+}
 
 }  // namespace mcerror

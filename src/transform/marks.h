@@ -19,8 +19,9 @@ constexpr std::size_t kMaxMarkNodes = 1 << 18;
 enum RuleColumn : std::size_t { kCoordinate, kWidth, kAge, kFirstEdge };
 
 // Where an integrand steps at a point b that the parameters move, its integral has the further
-// derivative (f(b-) - f(b+)) db (Leibniz's rule). Two nodes of no width carry that, one on each side
-// of b. Their edge is 1 / g'(b) below and -1 / g'(b) above, where the step is at the root of g.
+// derivative (f(b-) - f(b+)) db (Leibniz's rule). Two nodes of no width carry that, one on each
+// side of b. Their edge is 1 / g'(b) below and -1 / g'(b) above, where the step is at the root of
+// g.
 struct MarkRule {
   std::vector<std::vector<double>> columns;
 

@@ -37,7 +37,8 @@ struct JumpRows {
   std::vector<double> windows;  // how near its deviation a move must land to count
 };
 
-// Rows by outputs: the sums of `landing`, which reads the rows' table, over the nodes that land near.
+// Rows by outputs: the sums of `landing`, which reads the rows' table, over the nodes that land
+// near.
 std::vector<double> sum_landings(const MarkRule& rule, MarkFunction& moves, MarkFunction& landing,
                                  const JumpRows& rows, const std::function<void(double)>& pause);
 

@@ -19,7 +19,9 @@ law_cases <- c(
 # `part(x, p)` on each of `x`, with the law's arguments as parameters.
 law_values <- function(part, theta, x = 0) {
   program <- with_graph({
-    flatten <- function(x) if (is_node(x) || !is.list(x)) list(x) else do.call(c, lapply(x, flatten))
+    flatten <- function(x) {
+      if (is_node(x) || !is.list(x)) list(x) else do.call(c, lapply(x, flatten))
+    }
     compile_rows(unname(flatten(part(leaf("column", "x"), leaves("parameter", names(theta))))))
   })
   drop(map_rows(program, theta, list(x = x)))
@@ -139,5 +141,7 @@ test_that("a law with a field missing or malformed is refused", {
 test_that("a mark says where its moments end, in the model's parameters", {
   orders <- function(x, p) law_mark(read_law(~ gamma(a, a / m), "law"), p)$moments
   expect_equal(law_values(orders, c(a = 3, m = 2)), c(Inf, Inf, Inf, 1.5))
-  expect_null(with_graph(law_mark(read_law("lnorm", "law"), list(meanlog = 0, sdlog = 1))$tail_index))
+  expect_null(with_graph(
+    law_mark(read_law("lnorm", "law"), list(meanlog = 0, sdlog = 1))$tail_index
+  ))
 })

@@ -67,7 +67,11 @@ test_that("an effect that entangles the state and the mark has the right mean", 
     compile_rows(list(mean_effect(mark, node(exp(leaf("column", "x") * mark_leaf())), "")))
   })
   x <- c(-1, 0.1, 1.5)
-  expect_equal(drop(map_rows(program, numeric(), list(x = x))), exp(0.2 * x + x^2 / 8), tolerance = 1e-6)
+  expect_equal(
+    drop(map_rows(program, numeric(), list(x = x))),
+    exp(0.2 * x + x^2 / 8),
+    tolerance = 1e-6
+  )
 })
 
 profile_of <- function(density, support, theta, ...) {
@@ -85,7 +89,15 @@ test_that("a Levy density's rates, quantiles and variances are those of direct i
   expect_false(finite$is_endless)
   expect_equal(finite$coordinate, log(-plogis(-odds, log.p = TRUE) / 2), tolerance = 1e-7)
 
-  stable <- profile_of(~ z^-a, c(0, Inf), c(a = 2.9), kept = 50, used = 8, odds = odds, shares = 0.5)
+  stable <- profile_of(
+    ~ z^-a,
+    c(0, Inf),
+    c(a = 2.9),
+    kept = 50,
+    used = 8,
+    odds = odds,
+    shares = 0.5
+  )
   size_at <- function(rate) (1.9 * rate)^(-1 / 1.9)
   expect_true(stable$is_endless)
   expect_equal(exp(stable$coordinate), size_at(50 * plogis(-odds)))

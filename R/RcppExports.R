@@ -173,6 +173,22 @@ cpp_lay_out_table <- function(table, results, kinds) {
     .Call(`_mcerror_cpp_lay_out_table`, table, results, kinds)
 }
 
+cpp_periodogram_peaks <- function(place, values, count) {
+    .Call(`_mcerror_cpp_periodogram_peaks`, place, values, count)
+}
+
+cpp_window_peaks <- function(place, values, count, least) {
+    .Call(`_mcerror_cpp_window_peaks`, place, values, count, least)
+}
+
+cpp_observed_moves <- function(columns, multiple) {
+    .Call(`_mcerror_cpp_observed_moves`, columns, multiple)
+}
+
+cpp_stationary_rule <- function(bytecode, parameters, centre, scale, settings) {
+    .Call(`_mcerror_cpp_stationary_rule`, bytecode, parameters, centre, scale, settings)
+}
+
 cpp_find_breaks <- function(bytecode, parameters, guides, low, high, settings) {
     .Call(`_mcerror_cpp_find_breaks`, bytecode, parameters, guides, low, high, settings)
 }

@@ -504,6 +504,56 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_periodogram_peaks
+std::vector<double> cpp_periodogram_peaks(const std::vector<double>& place, const std::vector<double>& values, int count);
+RcppExport SEXP _mcerror_cpp_periodogram_peaks(SEXP placeSEXP, SEXP valuesSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type place(placeSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_periodogram_peaks(place, values, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_window_peaks
+std::vector<double> cpp_window_peaks(const std::vector<double>& place, const std::vector<double>& values, int count, double least);
+RcppExport SEXP _mcerror_cpp_window_peaks(SEXP placeSEXP, SEXP valuesSEXP, SEXP countSEXP, SEXP leastSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type place(placeSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< double >::type least(leastSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_window_peaks(place, values, count, least));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_observed_moves
+Rcpp::List cpp_observed_moves(const Rcpp::List& columns, double multiple);
+RcppExport SEXP _mcerror_cpp_observed_moves(SEXP columnsSEXP, SEXP multipleSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< double >::type multiple(multipleSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_observed_moves(columns, multiple));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_stationary_rule
+Rcpp::List cpp_stationary_rule(const Rcpp::List& bytecode, const Rcpp::NumericVector& parameters, double centre, double scale, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_stationary_rule(SEXP bytecodeSEXP, SEXP parametersSEXP, SEXP centreSEXP, SEXP scaleSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type bytecode(bytecodeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type parameters(parametersSEXP);
+    Rcpp::traits::input_parameter< double >::type centre(centreSEXP);
+    Rcpp::traits::input_parameter< double >::type scale(scaleSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_stationary_rule(bytecode, parameters, centre, scale, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_find_breaks
 std::vector<double> cpp_find_breaks(const Rcpp::List& bytecode, const Rcpp::NumericVector& parameters, int guides, double low, double high, const Rcpp::List& settings);
 RcppExport SEXP _mcerror_cpp_find_breaks(SEXP bytecodeSEXP, SEXP parametersSEXP, SEXP guidesSEXP, SEXP lowSEXP, SEXP highSEXP, SEXP settingsSEXP) {
@@ -767,6 +817,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_compile_rows", (DL_FUNC) &_mcerror_cpp_compile_rows, 1},
     {"_mcerror_cpp_compile_paths", (DL_FUNC) &_mcerror_cpp_compile_paths, 4},
     {"_mcerror_cpp_lay_out_table", (DL_FUNC) &_mcerror_cpp_lay_out_table, 3},
+    {"_mcerror_cpp_periodogram_peaks", (DL_FUNC) &_mcerror_cpp_periodogram_peaks, 3},
+    {"_mcerror_cpp_window_peaks", (DL_FUNC) &_mcerror_cpp_window_peaks, 4},
+    {"_mcerror_cpp_observed_moves", (DL_FUNC) &_mcerror_cpp_observed_moves, 2},
+    {"_mcerror_cpp_stationary_rule", (DL_FUNC) &_mcerror_cpp_stationary_rule, 5},
     {"_mcerror_cpp_find_breaks", (DL_FUNC) &_mcerror_cpp_find_breaks, 6},
     {"_mcerror_cpp_gauss_rule", (DL_FUNC) &_mcerror_cpp_gauss_rule, 1},
     {"_mcerror_cpp_map_marks", (DL_FUNC) &_mcerror_cpp_map_marks, 3},

@@ -31,3 +31,30 @@ test_that("a fit can be repeated on another series", {
   expect_recovers(fit, c(mu = 0.5, sigma = 0.3, lambda = 2, eta = 0.4))
   expect_close(maximise(likelihood_of(fit, other$series), coef(fit))$theta, coef(other), 1e-5)
 })
+
+test_that("every instruction set sums the mixture, and marks only the rows that are out of range", {
+  rows <- rbind(
+    c(0.1, 0.04, 0.5, -0.2, 0.09),
+    c(-40, 0.04, 0.5, -0.2, 0.09),
+    c(NaN, 1, 1, 0, 1),
+    c(3, 1e-12, 400, 0.01, 1e-4),
+    c(0.3, 0.04, 0, 1, 0),
+    c(0, 0, 1, 0, 1),
+    c(0, 1, 501, 0, 1),
+    c(2, 0.01, 2, 1, 0),
+    c(1e9, 1, 1, 0, 1)
+  )
+  direct <- function(x) {
+    n <- 0:1500
+    sds <- sqrt(x[[2]] + n * x[[5]])
+    logs <- dpois(n, x[[3]], log = TRUE) + dnorm(x[[1]], n * x[[4]], sds, log = TRUE)
+    max(logs) + log(sum(exp(logs - max(logs))))
+  }
+  valid <- c(1, 2, 4, 5, 8)
+  for (set in the$engine$instruction_sets) {
+    withr::local_options(mcerror.instruction_set = set)
+    found <- cpp_poisson_mixture(rows, engine_settings())
+    expect_equal(found[valid, 6], apply(rows[valid, ], 1, direct), tolerance = 1e-12)
+    expect_true(all(is.nan(found[-valid, ])))
+  }
+})

@@ -10,7 +10,7 @@ cluster_rows <- 8192
 
 # The fit of a series, with a "garch" covariance as its robust one if its residuals cluster. Then
 # `clusters` has a `law` for each state that does, and the `shifts` of the estimates (a column for
-# each law) for a unit of log variance.
+# each law) for a unit of log variance, and the number of `rows`.
 with_clusters <- function(fit) {
   if (!identical(fit$robust, "hac") || is.null(fit$series)) {
     return(fit)
@@ -36,7 +36,7 @@ with_clusters <- function(fit) {
   fit$covariances$garch <- fit$covariances$hac +
     delta_covariance(shifts, stats::cor(excess) * tcrossprod(missed))
   fit$robust <- "garch"
-  fit$clusters <- list(laws = laws, shifts = shifts)
+  fit$clusters <- list(laws = laws, shifts = shifts, rows = count)
   fit
 }
 

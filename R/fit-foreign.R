@@ -14,7 +14,7 @@ is_fitted_object <- function(x) isS4(x) || (is.object(x) && is.list(x) && !is.da
 # All is under the object's own names.
 #   coef         the estimates
 #   covariances  a named list, as in a fit. An entry is NULL if the object has lost it.
-#   robust       as in a fit
+#   robust       as in a fit, and so are `clusters`
 #   fixed        the arguments that were held
 #   defaults     values for parameters that the object did not have as arguments
 #   aliases      our names for its own
@@ -32,6 +32,7 @@ new_estimates <- function(
   covariance = NULL,
   covariances = list(given = covariance),
   robust = NULL,
+  clusters = NULL,
   fixed = NULL,
   defaults = NULL,
   aliases = character(),
@@ -111,7 +112,7 @@ diffusion_of <- function(model) {
 }
 
 own_estimates <- function(fit) {
-  check_format(fit, "fit")
+  fit <- current_fit(fit)
   describe <- function(law) {
     arguments <- arguments_at(law, c(fit$coef, fit$fixed))
     list(name = law$name, parameters = names_in(law$args), arguments = arguments)
@@ -120,6 +121,7 @@ own_estimates <- function(fit) {
     fit$coef,
     covariances = fit$covariances,
     robust = fit$robust,
+    clusters = fit$clusters,
     fixed = fit$fixed,
     laws = lapply(laws_of(fit$model), describe),
     diffusion = diffusion_of(fit$model),

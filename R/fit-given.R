@@ -103,6 +103,10 @@ fit_from_object <- function(model, object, vcov, fixed, truncation) {
   free <- names(fit$coef)
   covariances <- lapply(found$covariances, function(x) x[free, free, drop = FALSE])
   fit[c("covariances", "robust", "notes")] <- list(covariances, found$robust, found$notes)
+  if (!is.null(covariances$garch) && all(free %in% rownames(found$clusters$shifts))) {
+    fit$clusters <- found$clusters
+    fit$clusters$shifts <- found$clusters$shifts[free, , drop = FALSE]
+  }
   check_same_arguments(recorded, fit)
   check_same_diffusion(recorded, fit)
   check_same_density(recorded, fit)

@@ -14,7 +14,7 @@ with_cluster_ends <- function(region, fit, covariances, level) {
   laws <- fit$clusters$laws
   shifts <- fit$clusters$shifts
   whole <- vapply(laws, mean_square, 0)
-  variance <- pmax(whole - 2 / stats::nobs(fit), whole / 100, na.rm = TRUE)
+  variance <- pmax(whole - 2 / fit$clusters$rows, whole / 100)
   tails <- (1 + c(-1, 1) * level) / 2
   ends <- vapply(seq_along(laws), FUN.VALUE = tails, function(k) {
     # At a low level both quantiles may lie on one side of the estimate.
@@ -118,16 +118,16 @@ parameter_extremes <- function(region, evaluate, centre, ...) {
     cbind(diag(length(own)), inner$clusters$shifts * ifelse(is_weak, fade, 1))
   }
   lift <- function(found, mixing) {
-    if (!is.null(found)) {
+    if (is.null(found$failure)) {
       found$gradient <- found$gradient %*% mixing
       found$gradient_se <- found$gradient_se %*% abs(mixing)
     }
     found
   }
-  mixed <- function(theta, term) {
+  mixed <- function(theta) {
     mixing <- mixing_at(theta)
     parameters <- replace(inner$centre, own, mixing %*% theta)
-    lift(evaluate(within_bounds(inner, parameters), term), mixing)
+    lift(evaluate(within_bounds(inner, parameters)), mixing)
   }
   region_extremes(region, mixed, lift(centre, mixing_at(region$centre)), ...)
 }

@@ -75,8 +75,15 @@ needs_calibration <- function(fit, region) {
   }
   start <- fit$last
   survey <- attempt(survey_start(path_setting(fit, start), fit$coef, start))
-  relaxations <- if (has_failed(survey)) 0 else survey$stiffness * diff(range(fit$series$time))
-  relaxations > 0 && relaxations < thresholds$most_relaxations
+  if (has_failed(survey) || survey$stiffness == 0) {
+    return(FALSE)
+  }
+  # The model gives the fastest reversion at the last observation. The data show each state's own:
+  # its squared steps sum to twice its variance for each relaxation time.
+  values <- fit$series$values
+  seen <- colSums(diff(values)^2) / (2 * diag(stats::var(values)))
+  relaxations <- min(survey$stiffness * diff(range(fit$series$time)), seen, na.rm = TRUE)
+  relaxations < thresholds$most_relaxations
 }
 
 # The `mean` and `sd`, over records simulated from the fit, of each term's signed root of the

@@ -10,6 +10,7 @@ job_solver <- function(answer, j, settings, tails = NULL) {
   rows <- problem_rows(job$problem)
   # A named solver answers at the estimate. Where it fails elsewhere, another stands in.
   options <- replace(question$options, c("solver", "settings"), list("auto", settings))
+  first_paths <- end_paths(answer, j)
   solve <- function(theta, goal, which) {
     is_whole <- length(which) == length(rows)
     estimate <- if (is_whole && !is.null(job$plan)) evaluate_job(job, theta, goal)
@@ -20,7 +21,7 @@ job_solver <- function(answer, j, settings, tails = NULL) {
     problem$theta <- theta
     solve_job(new_job(job$solver, problem, NULL), theta, goal, options)
   }
-  function(theta, parameters, tolerance, paths = end_paths(answer, j), which = seq_along(rows)) {
+  function(theta, parameters, tolerance, paths = first_paths, which = seq_along(rows)) {
     found <- exact_terms(
       rep_len(tails$value %||% NaN, length(rows))[which],
       matrix(0, length(which), length(parameters))
@@ -50,10 +51,15 @@ job_solver <- function(answer, j, settings, tails = NULL) {
 # An end bears twice the error of the estimate: by default a tenth of the statistical error. NULL
 # leaves it to the solver, for terms that have neither size nor error at the estimate.
 end_tolerance <- function(answer, rows) {
+  table <- lapply(answer$table[c("stat_se", "mc_se", "grid_bias")], `[`, rows)
   tolerance <- 2 * answer$tolerance[rows]
   if (is.null(answer$question$options$tolerance)) {
-    tolerance <- pmax.int(tolerance, 0.1 * answer$table$stat_se[rows])
+    tolerance <- pmax.int(tolerance, 0.1 * table$stat_se)
   }
+  # Where stat_se is next to nothing, the estimate may be far better than its goal. An end that only
+  # met the goal would then make the interval many times too wide.
+  reached <- pmax.int(0.1 * table$stat_se, 2 * table$mc_se, 2 * abs(table$grid_bias), na.rm = TRUE)
+  tolerance <- ifelse(table$mc_se > 0, pmin.int(tolerance, reached), tolerance)
   if (isTRUE(all(tolerance > 0))) tolerance
 }
 
@@ -90,11 +96,10 @@ end_evaluator <- function(answer, j, settings, tails) {
     0.05,
     na.rm = TRUE
   )
-  paths <- end_paths(answer, j)
-  function(theta, term) {
-    found <- solve(theta, names(theta), tolerance, paths)
+  function(theta) {
+    found <- solve(theta, names(theta), tolerance)
     if (has_failed(found)) {
-      return(NULL)
+      return(list(failure = conditionMessage(found)))
     }
     goal <- pmax.int(least, share * abs(found$value - estimate))
     # All paths may agree because an event has become rarer. If it should have become more common,
@@ -121,7 +126,7 @@ heavy_tails <- function(job, region, gradient, range) {
     return(NULL)
   }
   se <- sqrt(diag(region$covariance))
-  evaluate <- function(theta, term) {
+  evaluate <- function(theta) {
     value <- heaviness(theta)
     derivative <- function(k) {
       step <- 1e-3 * se[[k]] * if (theta[[k]] + 1e-3 * se[[k]] > region$upper[[k]]) -1 else 1

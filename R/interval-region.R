@@ -194,6 +194,6 @@ profile_end <- function(region, name, sign, cutoff, bound) {
     point <- optimise_locally(part, within_bounds(part, inside$theta), region$settings)
     list(theta = point$theta, root = sqrt(2 * max(top - point$value, 0)))
   }
-  edge <- leave_region(point_of, list(theta = theta), cutoff, 1e-5)
+  edge <- leave_region(point_of, list(theta = theta), cutoff, 1e-4)
   if (edge$has_edge) edge$theta[[name]] else bound
 }

@@ -13,14 +13,22 @@
 #   gain, step          what one more move should add, and the share of the full move to make
 #   tries               the points that it has chosen
 #   is_bent, is_turned  whether a ray met a bent edge, or one at which the term was falling
-#   is_open             whether it met parameters at which the term has no value
+#   failure             NA, or why the term had no value at a point that the end chose
 
-# `evaluate(theta, term)` gives each term's `value` and `gradient`, with `mc_se`, `gradient_se` and
-# `bias`, or NULL where they are undefined. `term` is the one that most needs them. `centre` is the
-# same at the region's centre. `cutoffs` and `range` have a row for each term and a column for each
-# side. The result has matrices of that shape: the `value`, `mc_se` and `bias` at each end, and
-# whether it `is_open`. Terms that are `flat` have no gradient to follow. Ends whose cut-off is NA
-# are not sought. The search also starts from each of the `weak` points.
+# Ends whose gradients lie within this cosine, 11 degrees, share their steps and their failures. The
+# point of one is then within 2% of the other's extreme.
+peer_cosine <- 0.98
+
+# A point serves an end whose cut-off is within this share of its root. The error of moving it
+# there, to first order, is about the share's square.
+near_cutoff <- 0.1
+
+# `evaluate(theta)` gives each term's `value` and `gradient`, with `mc_se`, `gradient_se` and
+# `bias`, or else a `failure`. `centre` is the same at the region's centre. `cutoffs` and `range`
+# have a row for each term and a column for each side. The result has matrices of that shape: the
+# `value`, `mc_se`, `bias` and `failure` of each end. An end that failed is that of the range, and
+# one whose cut-off is NA is not sought. Terms that are `flat` have no gradient to follow. The
+# search also starts from each of the `weak` points.
 region_extremes <- function(region, evaluate, centre, cutoffs, range, flat = FALSE, weak = NULL) {
   search <- new_search(region, evaluate, centre, cutoffs, range)
   improve_ends(search, skip_bent = TRUE)
@@ -30,7 +38,7 @@ region_extremes <- function(region, evaluate, centre, cutoffs, range, flat = FAL
   probe_edge(search, which(search$is_turned & !(flat | is_odd)), diagonals = FALSE)
   improve_ends(search)
   for (point in weak) {
-    point <- c(point, evaluate_point(search, point$theta, 1))
+    point <- c(point, evaluate_point(search, point$theta))
     if (!is.null(point$value)) tilt_from(search, point, which(search$wanted))
   }
   improve_ends(search)
@@ -38,7 +46,7 @@ region_extremes <- function(region, evaluate, centre, cutoffs, range, flat = FAL
   gain <- ifelse(search$step == 1 & search$tries < thresholds$most_tries, search$gain, 0)
   value <- search$sign * search$height
   value <- move_within(value, search$sign * gain, search$range[search$term, , drop = FALSE])
-  ends <- list(value = value, mc_se = search$mc_se, bias = search$bias, is_open = search$is_open)
+  ends <- list(value = value, mc_se = search$mc_se, bias = search$bias, failure = search$failure)
   lapply(ends, matrix, ncol = 2)
 }
 
@@ -65,7 +73,7 @@ new_search <- function(region, evaluate, centre, cutoffs, range) {
     tries = none + 0,
     is_bent = none,
     is_turned = none,
-    is_open = none,
+    failure = rep(NA_character_, 2 * count),
     points = list(centre),
     evaluated = list(),
     curvature = numeric(count)
@@ -130,7 +138,7 @@ improve_ends <- function(search, skip_bent = FALSE) {
       break
     }
     from <- search$points[[search$anchor[[end]]]]
-    peers <- search$anchor == search$anchor[[end]] & are_alike(search, from, end, 0.98)
+    peers <- search$anchor == search$anchor[[end]] & are_alike(search, from, end, peer_cosine)
     search$tries[peers] <- search$tries[peers] + 1
     if (is.null(from$moves)) {
       outcome <- visit_point(search, tilted_point(search, from, end), end, peers)
@@ -155,7 +163,7 @@ are_alike <- function(search, point, end, cosine) {
   replace(alike, end, TRUE)
 }
 
-has_near_cutoff <- function(search, root) abs(search$cutoff - root) <= 0.1 * search$cutoff
+has_near_cutoff <- function(search, root) abs(search$cutoff - root) <= near_cutoff * search$cutoff
 
 # One move of `end` from its anchor, along a straight line or on to the edge beyond it.
 step_from <- function(search, from, end, peers) {
@@ -227,7 +235,7 @@ tilted_point <- function(search, from, end) {
 tilt_from <- function(search, from, ends) {
   while (length(ends) > 0 && length(search$points) < thresholds$most_points) {
     end <- ends[[ceiling(length(ends) / 2)]]
-    peers <- are_alike(search, from, end, 0.98)
+    peers <- are_alike(search, from, end, peer_cosine)
     outcome <- visit_point(search, tilted_point(search, from, end), end, peers)
     is_served <- are_alike(search, from, end, 0.9) & (outcome$improved | outcome$is_beaten)
     ends <- setdiff(ends[!(is_served | (peers & outcome$is_valid))[ends]], end)
@@ -257,9 +265,9 @@ visit_point <- function(search, point, end, peers, may_predict = TRUE) {
     return(nothing)
   }
   found <- (if (may_predict) predict_point(search, point$theta, end)) %||%
-    evaluate_point(search, point$theta, search$term[[end]])
-  if (is.null(found)) {
-    search$is_open[peers] <- TRUE
+    evaluate_point(search, point$theta)
+  if (!is.null(found$failure)) {
+    search$failure[peers] <- found$failure
     search$height[peers] <- search$limit[peers]
     search$gain[peers] <- 0
     return(nothing)
@@ -319,14 +327,14 @@ assess_point <- function(search, point) {
 }
 
 # The terms at `theta`. Their gradients' change from the centre updates each one's `curvature`.
-evaluate_point <- function(search, theta, term) {
+evaluate_point <- function(search, theta) {
   known <- Find(function(point) identical(point$theta, theta), search$evaluated)
   if (!is.null(known)) {
     return(known$found)
   }
-  found <- search$evaluate(theta, term)
+  found <- search$evaluate(theta)
   place <- place_of(search$region, theta)
-  if (!is.null(found)) {
+  if (is.null(found$failure)) {
     found$error <- numeric(length(found$value))
     basis <- search$region$basis
     change <- row_norms((found$gradient - search$points[[1]]$gradient) %*% basis)
@@ -349,7 +357,7 @@ predict_point <- function(search, theta, end) {
   }
   near <- search$evaluated[[which.min(gaps)]]
   found <- near$found
-  if (is.null(found)) {
+  if (!is.null(found$failure)) {
     return(NULL)
   }
   change <- drop(found$gradient %*% (theta - near$theta))

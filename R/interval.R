@@ -82,7 +82,7 @@ profile_interval <- function(answer, region) {
   wider <- extend_region(region, answer$level)
   weak <- if (is_slow) weak_points(wider, min(limits))
   is_flat <- answer$is_flat | answer$is_sampled | (may_be_flat(answer) & is_noiseless(answer))
-  ends <- list(value = limits, mc_se = limits, bias = limits, is_open = limits < 0)
+  ends <- list(value = limits, mc_se = limits, bias = limits, failure = limits)
   for (j in seq_along(question$jobs)) {
     job <- question$jobs[[j]]
     rows <- problem_rows(job$problem)
@@ -105,7 +105,7 @@ profile_interval <- function(answer, region) {
       ends[[field]][rows, ] <- found[[field]]
     }
   }
-  warn_open_ends(answer$table$term[rowSums(ends$is_open) > 0])
+  warn_open_ends(answer$table$term, ends$failure)
   method <- if (is.null(region$likelihood)) "ellipsoid" else "profile"
   list(
     ends = widen(answer, ends$value, ends$mc_se, ends$bias),
@@ -113,13 +113,15 @@ profile_interval <- function(answer, region) {
   )
 }
 
-warn_open_ends <- function(labels) {
-  if (length(labels) > 0) {
+warn_open_ends <- function(labels, failures) {
+  is_open <- !is.na(failures)
+  if (any(is_open)) {
     warn_mcerror(
       c(
-        "{.val {labels}} {?has/have} no value at some parameters that the data do not reject, so an
-         end of the interval is that of the range.",
-        i = "If the model is undefined there, give it {.arg lower} and {.arg upper} bounds."
+        "{.val {labels[rowSums(is_open) > 0]}} {?has/have} no value at some parameters that the data
+         do not reject, so an end of the interval is that of the range.",
+        x = "There: {failures[is_open][[1]]}",
+        i = "If the model has no meaning there, give it {.arg lower} and {.arg upper} bounds."
       ),
       "open_end"
     )
@@ -140,7 +142,7 @@ parameter_intervals <- function(fit, gradient, covariances, interval, level, see
   names <- rownames(gradient)
   bounds <- cbind(fit$model$lower[names], fit$model$upper[names])
   if (is.null(region$likelihood) || region$has_corner) {
-    evaluate <- function(theta, term) exact_terms(drop(gradient %*% theta), gradient)
+    evaluate <- function(theta) exact_terms(drop(gradient %*% theta), gradient)
     anywhere <- cbind(0 * estimate - Inf, Inf)
     ends <- region_extremes(region, evaluate, evaluate(fit$coef), limits, anywhere)$value
     is_bound <- cbind(ends[, 1] <= region$lower[names], ends[, 2] >= region$upper[names])

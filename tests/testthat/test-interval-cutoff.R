@@ -29,6 +29,14 @@ test_that("a series that spans many relaxation times needs no calibration", {
   expect_equal(c(is_calibrated(0.1), is_calibrated(0.3)), c(TRUE, FALSE))
 })
 
+test_that("a slow state beside a fast one is calibrated", {
+  model <- sde_model(list(x ~ -a * x, y ~ -b * y), list(x ~ 1, y ~ 1))
+  truth <- as_fit(model, c(a = 5, b = 0.05))
+  record <- simulate(truth, n = 1000, dt = 0.05, x0 = c(x = 0, y = 0), seed = 1)$sim_1
+  fit <- fit_model(model, record, dt = 0.05)
+  expect_true(needs_calibration(fit, new_region(fit, engine_settings())))
+})
+
 test_that("the roots of records and the moments of influences match plain R", {
   withr::local_seed(1)
   scores <- matrix(rexp(4 * 1200) - 1, ncol = 4)

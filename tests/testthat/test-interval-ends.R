@@ -13,9 +13,15 @@ test_that("paths are added where an end is noisier than the estimate", {
   answer <- mc_error(fit, expected_value(~ x^2), sampling = "plain", tolerance = 0.01, seed = 1)
   answer$table$estimate <- 36
   first <- job_solver(answer, 1, engine_settings())(c(sd = 6), "sd", NULL)
-  found <- end_evaluator(answer, 1, engine_settings(), NULL)(c(sd = 6), 1)
+  found <- end_evaluator(answer, 1, engine_settings(), NULL)(c(sd = 6))
   expect_gt(first$mc_se, 0.1)
   expect_lt(found$mc_se, 0.03)
+})
+
+test_that("a term that no parameter moves has an interval as tight as its estimate", {
+  forward <- risk_neutral(expected_value(~x, 1), 0.04)
+  table <- mc_error(fit_model(gbm_model(), dax), forward, solver = "monte_carlo", seed = 1)$table
+  expect_lt(table$upper - table$lower, 20 * table$mc_se)
 })
 
 test_that("an end is infinite where the region holds an infinite mean", {

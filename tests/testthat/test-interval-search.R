@@ -5,7 +5,7 @@ search_ball <- function(value, centre, cutoffs = 2, range = c(-Inf, Inf), lower 
   model <- list(lower = 0 * centre + lower, upper = 0 * centre + Inf)
   fit <- list(coef = centre, model = model, covariances = list(diag(length(centre))))
   evaluations <- -1
-  evaluate <- function(theta, term) {
+  evaluate <- function(theta) {
     evaluations <<- evaluations + 1
     found <- value(theta)
     moved <- function(k, step) value(theta + step * (seq_along(theta) == k))

@@ -257,3 +257,7 @@ cpp_running_estimates <- function(terms, sums, theta, lower, upper) {
     .Call(`_mcerror_cpp_running_estimates`, terms, sums, theta, lower, upper)
 }
 
+cpp_transform <- function(law, payoffs, terms, units, settings) {
+    .Call(`_mcerror_cpp_transform`, law, payoffs, terms, units, settings)
+}
+

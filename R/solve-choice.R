@@ -4,6 +4,7 @@
 all_solvers <- function() {
   list(
     intrinsic = start_solver(),
+    transform = transform_solver(),
     monte_carlo = monte_carlo_solver(),
     simulator = simulator_solver()
   )

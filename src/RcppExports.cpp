@@ -772,6 +772,20 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_transform
+Rcpp::List cpp_transform(const Rcpp::List& law, const Rcpp::List& payoffs, const Rcpp::List& terms, const std::vector<double>& units, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_transform(SEXP lawSEXP, SEXP payoffsSEXP, SEXP termsSEXP, SEXP unitsSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type law(lawSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type payoffs(payoffsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type terms(termsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type units(unitsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_transform(law, payoffs, terms, units, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_merge_batches", (DL_FUNC) &_mcerror_cpp_merge_batches, 2},
@@ -838,6 +852,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_influence_moments", (DL_FUNC) &_mcerror_cpp_influence_moments, 2},
     {"_mcerror_cpp_long_run_variance", (DL_FUNC) &_mcerror_cpp_long_run_variance, 2},
     {"_mcerror_cpp_running_estimates", (DL_FUNC) &_mcerror_cpp_running_estimates, 5},
+    {"_mcerror_cpp_transform", (DL_FUNC) &_mcerror_cpp_transform, 5},
     {NULL, NULL, 0}
 };
 

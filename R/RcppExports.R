@@ -189,6 +189,14 @@ cpp_stationary_rule <- function(bytecode, parameters, centre, scale, settings) {
     .Call(`_mcerror_cpp_stationary_rule`, bytecode, parameters, centre, scale, settings)
 }
 
+cpp_grid_solve <- function(equation, question, settings) {
+    .Call(`_mcerror_cpp_grid_solve`, equation, question, settings)
+}
+
+cpp_grid_solve_on <- function(equation, question, mesh, settings) {
+    .Call(`_mcerror_cpp_grid_solve_on`, equation, question, mesh, settings)
+}
+
 cpp_find_breaks <- function(bytecode, parameters, guides, low, high, settings) {
     .Call(`_mcerror_cpp_find_breaks`, bytecode, parameters, guides, low, high, settings)
 }

@@ -5,6 +5,7 @@ all_solvers <- function() {
   list(
     intrinsic = start_solver(),
     transform = transform_solver(),
+    grid = grid_solver(),
     monte_carlo = monte_carlo_solver(),
     simulator = simulator_solver()
   )

@@ -554,6 +554,31 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_grid_solve
+Rcpp::List cpp_grid_solve(const Rcpp::List& equation, const Rcpp::List& question, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_grid_solve(SEXP equationSEXP, SEXP questionSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type equation(equationSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type question(questionSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_grid_solve(equation, question, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_grid_solve_on
+std::vector<double> cpp_grid_solve_on(const Rcpp::List& equation, const Rcpp::List& question, const Rcpp::List& mesh, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_grid_solve_on(SEXP equationSEXP, SEXP questionSEXP, SEXP meshSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type equation(equationSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type question(questionSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type mesh(meshSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_grid_solve_on(equation, question, mesh, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_find_breaks
 std::vector<double> cpp_find_breaks(const Rcpp::List& bytecode, const Rcpp::NumericVector& parameters, int guides, double low, double high, const Rcpp::List& settings);
 RcppExport SEXP _mcerror_cpp_find_breaks(SEXP bytecodeSEXP, SEXP parametersSEXP, SEXP guidesSEXP, SEXP lowSEXP, SEXP highSEXP, SEXP settingsSEXP) {
@@ -835,6 +860,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_window_peaks", (DL_FUNC) &_mcerror_cpp_window_peaks, 4},
     {"_mcerror_cpp_observed_moves", (DL_FUNC) &_mcerror_cpp_observed_moves, 2},
     {"_mcerror_cpp_stationary_rule", (DL_FUNC) &_mcerror_cpp_stationary_rule, 5},
+    {"_mcerror_cpp_grid_solve", (DL_FUNC) &_mcerror_cpp_grid_solve, 3},
+    {"_mcerror_cpp_grid_solve_on", (DL_FUNC) &_mcerror_cpp_grid_solve_on, 4},
     {"_mcerror_cpp_find_breaks", (DL_FUNC) &_mcerror_cpp_find_breaks, 6},
     {"_mcerror_cpp_gauss_rule", (DL_FUNC) &_mcerror_cpp_gauss_rule, 1},
     {"_mcerror_cpp_map_marks", (DL_FUNC) &_mcerror_cpp_map_marks, 3},

@@ -32,6 +32,7 @@ summarise_batch <- function(batch) cpp_summarise(list(batch), rep(Inf, ncol(batc
 #   rows        the terms'
 #   can_vary    whether paths could have given other values, so that agreement proves nothing
 #   baseline    the value that most paths give, or 0
+#   is_searched whether tilts have been tried
 #   is_flat     as in an estimate
 #   root_error  the relative error that a quantile's own error puts in its gradient
 new_sample <- function(
@@ -50,7 +51,8 @@ new_sample <- function(
       rows = rows,
       can_vary = can_vary,
       baseline = rep_len(baseline, length(rows)),
-      is_flat = is_flat,
+      is_searched = FALSE,
+ is_flat = is_flat,
       root_error = root_error
     )
   )

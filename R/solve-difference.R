@@ -83,7 +83,7 @@ difference_stage <- function() {
     tune = function(run, paths) {
       pilot <- shifted_pilot(run, 8192, max(grid_spans(run)))
       centre <- pilot(0) %||% new_batch(group_sizes(8192), matrix(NaN, the$engine$groups))
-      allowed <- allowed_moves(summarise_batch(centre), run$terms$is_nonnegative)
+      allowed <- allowed_moves(summarise_batch(centre), run$terms$lower >= 0)
       place <- run_room(run)
       for (j in which(is_due(run))) {
         means_at <- function(shift) {
@@ -115,7 +115,9 @@ audit_stage <- function() {
         any(run$plan$is_read & !run$plan$differenced)
     },
     tune = function(run, paths) {
-      if (passes_audit(run, min(max(paths / 16, 1024), 8192))) {
+      # A step that was too wide for the value's curvature fails the first check alone.
+      size <- 2^floor(log2(min(max(paths / 16, 1024), 8192)))
+      if (passes_audit(run, size, 1) || passes_audit(run, 8 * size, 1 / 4)) {
         return(run)
       }
       if (run$request$how != "auto") {
@@ -136,7 +138,8 @@ with_differences <- function(run) {
   replan(run, differenced = run$request$differenced | run$plan$is_read, may_invert = FALSE)
 }
 
-passes_audit <- function(run, paths) {
+# The check, on steps of this `share` of the usual size.
+passes_audit <- function(run, paths, share) {
   span <- max(grid_spans(run))
   main <- run$plan$main
   draw <- path_draw_of(run, paths, is_pilot = TRUE)
@@ -150,9 +153,9 @@ passes_audit <- function(run, paths) {
   pilot <- shifted_pilot(run, paths, span)
   allowed <- allowed_moves(
     lapply(found[c("mean", "sd")], `[`, seq_len(count)),
-    run$terms$is_nonnegative
+    run$terms$lower >= 0
   )
-  steps <- audit_steps(run, found, allowed, pilot)
+  steps <- share * audit_steps(run, found, allowed, pilot)
   gradient <- found$mean[, -1, drop = FALSE]
   for (direction in audit_directions(steps, gradient, run$se)) {
     ends <- lapply(c(-1, 1), function(side) pilot(side * direction)$means)
@@ -162,7 +165,7 @@ passes_audit <- function(run, paths) {
     promised <- matrix(batch$means[, -seq_len(count)], ncol = length(direction)) %*% direction
     miss <- summarise_batch(new_batch(batch$sizes, (ends[[2]] - ends[[1]]) / 2 - c(promised)))
     # A difference of this size has a bias of its own, of up to a few percent.
-    slack <- 0.03 * pmax(drop(abs(gradient) %*% abs(direction)), allowed)
+    slack <- 0.03 * pmax(drop(abs(gradient) %*% abs(direction)), share * allowed)
     if (any(abs(miss$mean) > thresholds$audit_errors * miss$se + slack, na.rm = TRUE)) {
       return(FALSE)
     }

@@ -123,7 +123,8 @@ judge_sample <- function(sample, theta, goal) {
   curable <- ifelse(ratio(sure_bias[, 1], tolerance) > 1, 0, excess[, "grid_bias"])
   shortfall <- pmax.int(excess[, "mc_se"], excess[, "gradient"], curable)
   is_unseen <- sd == 0 & sample$can_vary
-  shortfall[is_unseen] <- Inf
+  # Where tilts have searched in vain, more paths would find nothing.
+  shortfall[is_unseen & !sample$is_searched] <- Inf
   list(
     tolerance = tolerance,
     is_unseen = is_unseen,

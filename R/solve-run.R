@@ -3,7 +3,7 @@
 #   request, plan  what is compiled (R/solve-plan.R)
 #   values         the program's parameters, by field
 #   terms          for each term, its `family`, `horizon`, `row`, `label`, `columns` by field, and
-#                  whether it `is_nonnegative`; `families` counts the families
+#                  range from `lower` to `upper`; `families` counts the families
 #   horizons       those that the grid reaches, which stay when terms leave
 #   survey         survey_start(), and `rate`, the total at which jumps are drawn
 #   bounds, se     of each of the request's `along`; `se` is 0 where there is none
@@ -106,7 +106,8 @@ run_terms <- function(families) {
     horizon = term_field(families, "horizon"),
     row = term_field(families, "rows"),
     label = term_field(families, "labels"),
-    is_nonnegative = term_field(families, "lower") >= 0,
+    lower = term_field(families, "lower"),
+    upper = term_field(families, "upper"),
     columns = list(
       number = lapply(stats::setNames(nm = names), number),
       term = list(centre = zeros, control = zeros),

@@ -97,17 +97,9 @@ draw_paths <- function(run, paths) {
 
 # The sample with its baselines, and with the errors that its groups can't show.
 with_known_errors <- function(sample, run) {
-  # Where most groups agree exactly, or one stands far out, the term is mostly that constant.
-  median <- sample$median[, 1]
-  is_constant <- abs(abs(sample$mean[, 1] - median) - sample$reach[, 1]) <= 1e-12 * abs(median)
-  # Sobol groups also agree on a common count, but their error is then far below that of one path.
-  is_constant <- is_constant & sample$se[, 1] >= 0.3 * sample$sd[, 1] / sqrt(run$paths)
-  is_constant <- is_constant | is_lopsided(replace(run, "sample", list(sample)))
-  sample$baseline <- if (is.null(run$want$focus) || run$request$tilts == 0) {
-    ifelse(is_constant %in% TRUE, median, 0)
-  } else {
-    run$terms$columns$term$centre
-  }
+  is_tilted <- !is.null(run$want$focus) && run$request$tilts > 0
+  sample$baseline <- if (is_tilted) run$terms$columns$term$centre else baselines(sample, run)
+  sample$is_searched <- !is.null(run$want$focus)
   if (!is.null(run$plan$heights)) {
     sample$se <- sqrt(sample$se^2 + (height_error * run$rate * sample$mean)^2)
   }
@@ -118,7 +110,7 @@ with_known_errors <- function(sample, run) {
     run$plan$has_edge[run$terms$family] &
       run$request$tilts > 0 &
       excess > 0 &
-      run$terms$is_nonnegative
+      run$terms$lower >= 0
   )
   sample$se[edged, 1] <- pmax(
     sample$se[edged, 1],

@@ -73,15 +73,35 @@ needs_tilt <- function(run, verdict) {
   focus <- match(run$want$row, sample$rows)
   limit <- max(rare_ratio(run), 2 * ratio[focus], na.rm = TRUE)
   # A mean near zero has a large ratio too, but its groups fall to both sides of it.
-  is_rare <- ratio >= limit & sample$reach[, 1] <= 1.01 * abs(sample$mean[, 1] - sample$baseline)
+  straddles <- sample$baseline == 0 & run$terms$lower < 0 & run$terms$upper > 0 &
+    sample$reach[, 1] > 1.01 * abs(sample$mean[, 1]) & sample$median[, 1] != 0
+  is_rare <- ratio >= limit & !straddles
   is_thin <- run$paths / ratio^2 < thresholds$carrying_paths
-  is_needy <- verdict$is_unseen | (is_rare & (is_thin | verdict$shortfall > 2)) | is_lopsided(run)
+  is_needy <- verdict$is_unseen | (is_rare & (is_thin | verdict$shortfall > 2)) | is_lopsided(sample, run$paths)
   is_needy %in% TRUE & sample$can_vary & !sample$rows %in% run$want$row
 }
 
 # Whether one group of paths holds most of each term's variance.
-is_lopsided <- function(run) {
-  sample <- run$sample
-  largest <- sample$largest[, 1] * run$paths / the$engine$groups
-  run$paths >= fewest_paths & largest^2 > thresholds$lopsided_share * run$paths * sample$sd[, 1]^2
+is_lopsided <- function(sample, paths) {
+  largest <- sample$largest[, 1] * paths / the$engine$groups
+  paths >= fewest_paths & largest^2 > thresholds$lopsided_share * paths * sample$sd[, 1]^2
+}
+
+# The value that most paths may give each term: the nearest to its mean of 0, the ends of its range,
+# and its groups' median if many agree on that or one stands far out from it.
+baselines <- function(sample, run) {
+  mean <- sample$mean[, 1]
+  median <- sample$median[, 1]
+  own <- sample$deviations[, seq_along(mean), drop = FALSE]
+  scale <- sqrt(nrow(own) * (nrow(own) - 1))
+  agreeing <- colSums(abs(t(t(own) * scale + mean - median)) <= rep(1e-9 * sample$largest[, 1], each = nrow(own)))
+  # Sobol groups also agree on a common count, but their error is then far below that of one path.
+  is_constant <- agreeing >= nrow(own) / 2 & sample$se[, 1] >= 0.3 * sample$sd[, 1] / sqrt(run$paths)
+  is_constant <- is_constant | is_lopsided(sample, run$paths)
+  nearest <- numeric(length(mean))
+  for (other in list(run$terms$lower, run$terms$upper, replace(median, !is_constant, 0))) {
+    closer <- which(abs(other - mean) < abs(nearest - mean))
+    nearest[closer] <- other[closer]
+  }
+  nearest
 }

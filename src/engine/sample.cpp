@@ -125,7 +125,8 @@ Tail read_tail(const Sample& sample, double probability, std::size_t groups, std
 // The share falls as the fifth root of the paths, so that the bias of a fourth-order kernel stays
 // well under its standard error.
 double kernel_bandwidth(const Sample& gaps, double paths) {
-  if (std::find(gaps.values, gaps.values + gaps.size, 0.0) != gaps.values + gaps.size) return kNone;
+  const auto zeros = std::count(gaps.values, gaps.values + gaps.size, 0.0);
+  if (static_cast<std::size_t>(zeros) >= kLeastTies) return kNone;
   Side rare = side_of(gaps, 1);
   Side common = side_of(gaps, -1);
   if (rare.points.size() + common.points.size() < 100) return kNone;

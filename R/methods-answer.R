@@ -79,15 +79,19 @@ most_rows_printed <- 12L
 
 #' @rdname answers
 #' @export
-print.mcerror_answer <- function(x, digits = 5, ...) {
+print.mcerror_answer <- function(x, digits = NULL, ...) {
   x <- current_answer(x)
+  check_number(digits, from = 1, to = 22, whole = TRUE, null = TRUE)
   table <- x$table
   shown <- utils::head(table, most_rows_printed)
-  each <- function(values, digits) vapply(values, format, "", digits = digits)
+  each <- function(values, digits) vapply(values, format_figure, "", digits)
   errors <- c("stat_se", "mc_se", "grid_bias")
   values <- c("estimate", "lower", "upper")
+  error <- sqrt(rowSums(shown[errors]^2, na.rm = TRUE))
   shown[errors] <- Map(each, shown[errors], c(3, 2, 2))
-  shown[values] <- lapply(shown[values], each, digits)
+  shown[values] <- lapply(shown[values], function(x) {
+    mapply(format_figure, x, supported_digits(x, error, digits))
+  })
   cells <- as.matrix(format(shown[names(shown) != "term"]))
   print(`rownames<-`(cells, shown$term), quote = FALSE, right = TRUE)
   hidden <- nrow(table) - nrow(shown)
@@ -103,17 +107,45 @@ print.mcerror_answer <- function(x, digits = 5, ...) {
     Measure = some(x$measure),
     Start = some(x$start),
     Interval = paste0(100 * x$level, "% ", describe_interval(x)),
-    Paths = sprintf(
-      "%s (%s) of %s step%s (%s)",
-      format_count(x$paths),
-      some(x$sampling),
-      format_count(x$steps),
-      if (x$steps == 1) "" else "s",
-      some(x$scheme)
-    )
+    Solver = some(x$solver),
+    Paths = if (x$paths > 0) {
+      sprintf(
+        "%s (%s) of %s step%s (%s)",
+        format_count(x$paths),
+        some(x$sampling),
+        format_count(x$steps),
+        if (x$steps == 1) "" else "s",
+        some(x$scheme)
+      )
+    }
   )
-  writeLines(c("", strwrap(dominant_error(x)), "", paste(format(paste0(names(facts), ":")), facts)))
+  notes <- c(dominant_error(x), x$notes, describe_sampled(x))
+  writeLines(c(
+    "",
+    strwrap(paste(notes, collapse = " ")),
+    "",
+    paste(format(paste0(names(facts), ":")), facts)
+  ))
   invisible(x)
+}
+
+# As many digits as reach the second of the `error`, unless the user gives the `digits`.
+supported_digits <- function(x, error, digits) {
+  needed <- floor(log10(abs(x))) - floor(log10(error)) + 2
+  digits %||% ifelse(is.finite(needed), pmin(pmax(needed, 2), 7), 7)
+}
+
+describe_sampled <- function(answer) {
+  terms <- answer$table$term[which(as.logical(answer$is_sampled))]
+  if (length(terms) > 0) {
+    paste0(
+      "The value of ",
+      terms[[1]],
+      if (length(terms) > 1) paste(" and", length(terms) - 1, "more"),
+      " is flat or kinked at the estimate, so stat_se is its standard deviation over the",
+      " parameters' sampling law."
+    )
+  }
 }
 
 describe_interval <- function(answer) {
@@ -145,7 +177,13 @@ dominant_error <- function(answer) {
   errors[is.na(errors)] <- 0
   largest <- max.col(errors, "first")[rowSums(errors) > 0]
   if (length(largest) == 0) {
-    return("No error was seen: every path gave the same value.")
+    return(
+      if (answer$paths > 0) {
+        "No error was seen: every path gave the same value."
+      } else {
+        "The value is exact."
+      }
+    )
   }
   which <- which.max(tabulate(largest, 3))
   ratio <- stats::median((table$stat_se / table$mc_se)[table$stat_se > 0])
@@ -159,16 +197,20 @@ dominant_error <- function(answer) {
     c(
       "The error from estimating the parameters (stat_se)",
       "The Monte Carlo error (mc_se)",
-      "The bias of the time grid (grid_bias)"
+      "The error of the grid (grid_bias)"
     )[[which]],
     " dominates",
     where,
     if (which == 1) times,
     ". ",
     c(
-      "More data would reduce it; more paths would not.",
+      if (answer$paths > 0) {
+        "More data would reduce it; more paths would not."
+      } else {
+        "More data would reduce it."
+      },
       "More paths would reduce it.",
-      "More steps would reduce it."
+      "A smaller tolerance would reduce it."
     )[[which]],
     if (length(answer$covariances) == 0) " The parameters are taken as known, so stat_se is 0.",
     if (anyNA(table$grid_bias)) " The grid's bias was not measured, because steps was given."

@@ -52,7 +52,7 @@ new_sample <- function(
       can_vary = can_vary,
       baseline = rep_len(baseline, length(rows)),
       is_searched = FALSE,
- is_flat = is_flat,
+      is_flat = is_flat,
       root_error = root_error
     )
   )

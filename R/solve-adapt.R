@@ -54,7 +54,7 @@ adapt <- function(run, sampler, theta, goal) {
       next
     }
     goal["tolerance"] <- list(tolerance[run$sample$rows])
-    verdict <- judge_sample(run$sample, theta, goal)
+    verdict <- judge_sample(run$sample, theta, goal, cost * wanted > budget / 200)
     stays <- !rep_len(sampler$defers(run, verdict), length(verdict$shortfall))
     finer <- if (any(verdict$too_coarse[stays]) && 2 * cost * wanted <= left) sampler$refine(run)
     more <- goal$paths %||%

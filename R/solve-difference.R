@@ -44,7 +44,14 @@ choose_stencil <- function(means_at, sizes, allowed, value, se, room) {
     max(sure, min(seen, 1))
   }
   first <- max(se / 2, 0.04 * abs(value), 0.04 * (value == 0 && se == 0))
-  step <- difference_step(effect, first, 0.01, 1.5, min(room[room > 0] / 2))
+  widest <- min(room[room > 0] / 2)
+  step <- difference_step(effect, first, 0.01, 1.5, widest)
+  # A step that is felt at all widens only so far: a weak effect may still be a curved one.
+  found <- effect(step)
+  wider <- min(step * 0.8 / found, if (step <= first) 5 * first, widest)
+  if (isTRUE(found >= 0.01 && wider > 1.5 * step && effect(wider) <= 1.5)) {
+    step <- wider
+  }
   for (halving in 1:10) {
     wide <- apply_stencil(new_stencil(step, room), at)
     change <- summary_of(wide - apply_stencil(new_stencil(step / 2, room), at))
@@ -105,7 +112,7 @@ difference_stage <- function() {
 }
 
 # Unless the graph proves the derivatives valid, they are checked against differences of the value
-# on the same pilot paths. If they fail, every parameter is differenced.
+# on the same pilot paths. If they fail, every parameter is differenced. The check grows sharper as paths are added.
 audit_stage <- function() {
   new_stage(
     "audit",
@@ -115,9 +122,13 @@ audit_stage <- function() {
         any(run$plan$is_read & !run$plan$differenced)
     },
     tune = function(run, paths) {
+      size <- 2^floor(log2(min(max(paths / 16, 1024), 2^16)))
+      if (size < 8 * run$audited) {
+        return(run)
+      }
+      run$audited <- size
       # A step that was too wide for the value's curvature fails the first check alone.
-      size <- 2^floor(log2(min(max(paths / 16, 1024), 8192)))
-      if (passes_audit(run, size, 1) || passes_audit(run, 8 * size, 1 / 4)) {
+      if (passes_audit(run, size, 1) || passes_audit(run, min(8 * size, 2^17), 1 / 4)) {
         return(run)
       }
       if (run$request$how != "auto") {
@@ -130,7 +141,8 @@ audit_stage <- function() {
         )
       }
       with_differences(run)
-    }
+    },
+    each_batch = TRUE
   )
 }
 
@@ -166,7 +178,10 @@ passes_audit <- function(run, paths, share) {
     miss <- summarise_batch(new_batch(batch$sizes, (ends[[2]] - ends[[1]]) / 2 - c(promised)))
     # A difference of this size has a bias of its own, of up to a few percent.
     slack <- 0.03 * pmax(drop(abs(gradient) %*% abs(direction)), share * allowed)
-    if (any(abs(miss$mean) > thresholds$audit_errors * miss$se + slack, na.rm = TRUE)) {
+    # Where every path promises no change, a few that do change are proof enough.
+    is_silent <- rowSums(abs(gradient) + found$sd[, -1] != 0) == 0
+    errors <- ifelse(is_silent, 1.5, thresholds$audit_errors)
+    if (any(abs(miss$mean) > errors * miss$se + slack, na.rm = TRUE)) {
       return(FALSE)
     }
   }

@@ -82,8 +82,8 @@ stat_se_noise <- function(sample, stat, covariances) {
 
 # What a `sample` (R/solve-accumulator.R) at `theta` lacks, for each term: `shortfall` is the factor
 # by which the noise must still fall, `too_coarse` whether the grid must be finer, and `excess` each
-# error over its goal.
-judge_sample <- function(sample, theta, goal) {
+# error over its goal. Once a run `is_costly`, stat_se may be noisier.
+judge_sample <- function(sample, theta, goal, is_costly = FALSE) {
   theta <- theta[goal$parameters]
   value <- sample$mean[, 1]
   sd <- sample$sd[, 1]
@@ -109,7 +109,8 @@ judge_sample <- function(sample, theta, goal) {
     grid_bias = ratio(bias[, 1], tolerance),
     gradient = ifelse(
       has_error,
-      stat_se_noise(sample, stat, goal$covariances) / 0.015,
+      stat_se_noise(sample, stat, goal$covariances) /
+        thresholds$stat_se_noise[[if (is_costly) "costly" else "cheap"]],
       row_max(ratio(noise, 0.04 * scale))
     )
   )

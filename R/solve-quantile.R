@@ -110,7 +110,9 @@ sorted_sampler <- function() {
       deviations = deviations
     )
     # Once the quantile is surely off the atoms, Newton's method will do the rest.
-    summary$se <- summary$se * tail$is_near_atom
+    if (!tail$is_near_atom) {
+      summary[c("se", "bias")] <- 0
+    }
     run$sample <- new_sample(summary, run$search$row, can_vary = FALSE, is_flat = TRUE)
     run$paths <- paths
     run

@@ -10,6 +10,7 @@
 #   options        mc_error()'s; `settings` and `report` are the goal's
 #   want           NULL, or the tilt that it wants (R/solve-tilt.R)
 #   tuned          the names of the tuning stages that are done
+#   audited        on how many pilot paths its derivatives have been checked
 #   stencils       for each derivative that is differenced, its stencil (R/solve-difference.R)
 #   narrowing      what each term's bandwidths are multiplied by
 #   times          the finest grid, after `refinements` halvings
@@ -78,6 +79,7 @@ new_run <- function(
     report = goal$report,
     want = NULL,
     tuned = character(),
+    audited = 0,
     stencils = list(),
     narrowing = rep(1, length(terms$row)),
     refinements = 0,

@@ -107,10 +107,7 @@ with_known_errors <- function(sample, run) {
   # uncertain by one. Such a path counts for about the mean square over the mean.
   excess <- abs(sample$mean[, 1] - sample$baseline)
   edged <- which(
-    run$plan$has_edge[run$terms$family] &
-      run$request$tilts > 0 &
-      excess > 0 &
-      run$terms$lower >= 0
+    run$plan$has_edge[run$terms$family] & run$request$tilts > 0 & excess > 0 & run$terms$lower >= 0
   )
   sample$se[edged, 1] <- pmax(
     sample$se[edged, 1],

@@ -33,6 +33,7 @@ choose_tilts <- function(run) {
   is_centred <- !is.null(run$want$focus) && length(tilts) > 0
   run$tuned <- c("tilt", if (is_centred) "centre")
   run$stencils <- list()
+  run$audited <- 0
   with_tilts(run, tilts)
 }
 
@@ -73,11 +74,16 @@ needs_tilt <- function(run, verdict) {
   focus <- match(run$want$row, sample$rows)
   limit <- max(rare_ratio(run), 2 * ratio[focus], na.rm = TRUE)
   # A mean near zero has a large ratio too, but its groups fall to both sides of it.
-  straddles <- sample$baseline == 0 & run$terms$lower < 0 & run$terms$upper > 0 &
-    sample$reach[, 1] > 1.01 * abs(sample$mean[, 1]) & sample$median[, 1] != 0
+  straddles <- sample$baseline == 0 &
+    run$terms$lower < 0 &
+    run$terms$upper > 0 &
+    sample$reach[, 1] > 1.01 * abs(sample$mean[, 1]) &
+    sample$median[, 1] != 0
   is_rare <- ratio >= limit & !straddles
   is_thin <- run$paths / ratio^2 < thresholds$carrying_paths
-  is_needy <- verdict$is_unseen | (is_rare & (is_thin | verdict$shortfall > 2)) | is_lopsided(sample, run$paths)
+  is_needy <- verdict$is_unseen |
+    (is_rare & (is_thin | verdict$shortfall > 2)) |
+    is_lopsided(sample, run$paths)
   is_needy %in% TRUE & sample$can_vary & !sample$rows %in% run$want$row
 }
 
@@ -94,9 +100,12 @@ baselines <- function(sample, run) {
   median <- sample$median[, 1]
   own <- sample$deviations[, seq_along(mean), drop = FALSE]
   scale <- sqrt(nrow(own) * (nrow(own) - 1))
-  agreeing <- colSums(abs(t(t(own) * scale + mean - median)) <= rep(1e-9 * sample$largest[, 1], each = nrow(own)))
+  agreeing <- colSums(
+    abs(t(t(own) * scale + mean - median)) <= rep(1e-9 * sample$largest[, 1], each = nrow(own))
+  )
   # Sobol groups also agree on a common count, but their error is then far below that of one path.
-  is_constant <- agreeing >= nrow(own) / 2 & sample$se[, 1] >= 0.3 * sample$sd[, 1] / sqrt(run$paths)
+  is_constant <- agreeing >= nrow(own) / 2 &
+    sample$se[, 1] >= 0.3 * sample$sd[, 1] / sqrt(run$paths)
   is_constant <- is_constant | is_lopsided(sample, run$paths)
   nearest <- numeric(length(mean))
   for (other in list(run$terms$lower, run$terms$upper, replace(median, !is_constant, 0))) {

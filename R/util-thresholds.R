@@ -10,6 +10,10 @@ thresholds <- list(
   # of the goal for the noise in stat_se.
   audit_share = 0.005,
 
+  # The Monte Carlo error allowed in stat_se: while it costs under a 200th of the budget, and after.
+  # The second is what 300 observations leave in a standard error anyway.
+  stat_se_noise = c(cheap = 0.015, costly = 0.04),
+
   # A difference moves a term by at most this share of its standard deviation, or twice this share
   # of a rare term's mean. An exponential tail's central difference is then off by under 0.2%.
   step_effect = 0.05,

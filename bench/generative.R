@@ -21,5 +21,12 @@ rows <- lapply(seeds, function(seed) {
   row
 })
 rows <- do.call(rbind, rows)
-print(addmargins(table(rows$property, factor(rows$outcome, c("held", "warned", "refused", "wrong")))))
-cat(sprintf("%.0f s in all; the median problem took %.2f s\n", sum(rows$seconds), median(rows$seconds)))
+print(addmargins(table(
+  rows$property,
+  factor(rows$outcome, c("held", "warned", "refused", "wrong"))
+)))
+cat(sprintf(
+  "%.0f s in all; the median problem took %.2f s\n",
+  sum(rows$seconds),
+  median(rows$seconds)
+))

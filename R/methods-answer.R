@@ -9,7 +9,8 @@
 #' @param x,object An answer from [mc_error()].
 #' @param parm A character or numeric vector: the terms wanted. By default, all.
 #' @param level A number between 0 and 1: the interval's coverage.
-#' @param digits A whole number: significant digits of the estimates.
+#' @param digits A whole number: significant digits of the estimates. With `NULL`, as many as their
+#'   errors support.
 #' @param ... Not used.
 #' @return `as.data.frame()` gives the table, `coef()` the estimates, `vcov()` their covariance,
 #'   statistical and Monte Carlo together, and `confint()` a matrix of intervals. `summary()` gives
@@ -90,7 +91,8 @@ print.mcerror_answer <- function(x, digits = NULL, ...) {
   error <- sqrt(rowSums(shown[errors]^2, na.rm = TRUE))
   shown[errors] <- Map(each, shown[errors], c(3, 2, 2))
   shown[values] <- lapply(shown[values], function(x) {
-    mapply(format_figure, x, supported_digits(x, error, digits))
+    own <- pmax(error, abs(x - shown$estimate) / 2)
+    mapply(format_figure, x, supported_digits(x, own, digits))
   })
   cells <- as.matrix(format(shown[names(shown) != "term"]))
   print(`rownames<-`(cells, shown$term), quote = FALSE, right = TRUE)

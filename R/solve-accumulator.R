@@ -33,6 +33,7 @@ summarise_batch <- function(batch) cpp_summarise(list(batch), rep(Inf, ncol(batc
 #   can_vary    whether paths could have given other values, so that agreement proves nothing
 #   baseline    the value that most paths give, or 0
 #   is_searched whether tilts have been tried
+#   thinness    for a rare term, the root of how many times too few paths carry it
 #   is_flat     as in an estimate
 #   root_error  the relative error that a quantile's own error puts in its gradient
 new_sample <- function(
@@ -52,6 +53,7 @@ new_sample <- function(
       can_vary = can_vary,
       baseline = rep_len(baseline, length(rows)),
       is_searched = FALSE,
+ thinness = 0,
       is_flat = is_flat,
       root_error = root_error
     )

@@ -22,7 +22,7 @@ work_budget <- function() {
 #             its method instead, and must be drawn again.
 #   describe  (run) the `steps`, `sampling` and `scheme`, for the estimate
 #   refine    (run) the run on a finer grid, or NULL
-#   defers    (run, verdict) which terms need a run of their own
+#   defers    (run, verdict, goal) which terms need a run of their own
 #   keep      (run, which) the run with only those terms, or NULL if they can't be parted
 #   most      the most paths that it can draw
 new_sampler <- function(
@@ -31,7 +31,7 @@ new_sampler <- function(
   draw,
   describe,
   refine = function(run) NULL,
-  defers = function(run, verdict) FALSE,
+  defers = function(run, verdict, goal) FALSE,
   keep = NULL,
   most = max_paths
 ) {
@@ -54,8 +54,8 @@ adapt <- function(run, sampler, theta, goal) {
       next
     }
     goal["tolerance"] <- list(tolerance[run$sample$rows])
-    verdict <- judge_sample(run$sample, theta, goal, cost * wanted > budget / 200)
-    stays <- !rep_len(sampler$defers(run, verdict), length(verdict$shortfall))
+    verdict <- judge_sample(run$sample, theta, goal, cost * wanted / budget)
+    stays <- !rep_len(sampler$defers(run, verdict, goal), length(verdict$shortfall))
     finer <- if (any(verdict$too_coarse[stays]) && 2 * cost * wanted <= left) sampler$refine(run)
     more <- goal$paths %||%
       next_paths(wanted, verdict$shortfall[stays], left / cost, budget / cost, run$sobol)

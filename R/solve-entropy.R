@@ -5,14 +5,18 @@ most_tilts <- 8
 
 log_sum <- function(x) if (length(x) == 0) -Inf else max(x) + log(sum(exp(x - max(x))))
 
+# A drift for each phase needs more paths to settle it.
+tilt_pilot_paths <- function(run) {
+  steps <- length(run$times) - 1
+  if (steps > 1 && steps + run$rate * max(run$times) < 200) 8192 else 1024
+}
+
 # Paths of a run with one term under `tilt`, beside the `others` already chosen. They give the log
 # of the term's second moment under the mixture of those (or under `tilt`, if there are none) and
 # with no tilt, and for the part of the term that falls to `tilt`, the `effective` number of paths
 # in 1,024, and the `sums`.
 tilt_sample <- function(run, tilt, others = list()) {
-  times <- run$times
-  # A drift for each phase needs more paths to settle it.
-  paths <- if (length(times) > 2 && length(times) + run$rate * max(times) < 200) 8192 else 1024
+  paths <- tilt_pilot_paths(run)
   runs <- lapply(if (length(others) > 0) others else list(tilt), function(rival) {
     keep_pilot(with_values(run, tilt_values(list(tilt, rival))), run$plan$sums, paths)$kept
   })

@@ -82,8 +82,8 @@ stat_se_noise <- function(sample, stat, covariances) {
 
 # What a `sample` (R/solve-accumulator.R) at `theta` lacks, for each term: `shortfall` is the factor
 # by which the noise must still fall, `too_coarse` whether the grid must be finer, and `excess` each
-# error over its goal. Once a run `is_costly`, stat_se may be noisier.
-judge_sample <- function(sample, theta, goal, is_costly = FALSE) {
+# error over its goal. The sample has `spent` this share of the budget.
+judge_sample <- function(sample, theta, goal, spent = 0) {
   theta <- theta[goal$parameters]
   value <- sample$mean[, 1]
   sd <- sample$sd[, 1]
@@ -104,13 +104,15 @@ judge_sample <- function(sample, theta, goal, is_costly = FALSE) {
   ratio <- function(a, b) ifelse(a == 0 | is.na(a), 0, a / b)
   bias <- abs(sample$bias)
   sure_bias <- pmax(bias - 2.5 * sample$bias_se, 0)
+  stat_noise <- stat_se_noise(sample, stat, goal$covariances)
+  goals <- thresholds$stat_se_noise
+  stat_goal <- pmin.int(pmax.int(stat_noise * sqrt(30 * spent), goals[["cheap"]]), goals[["costly"]])
   excess <- cbind(
     mc_se = ratio(sample$se[, 1], tolerance),
     grid_bias = ratio(bias[, 1], tolerance),
     gradient = ifelse(
       has_error,
-      stat_se_noise(sample, stat, goal$covariances) /
-        thresholds$stat_se_noise[[if (is_costly) "costly" else "cheap"]],
+      stat_noise / stat_goal,
       row_max(ratio(noise, 0.04 * scale))
     )
   )
@@ -122,7 +124,7 @@ judge_sample <- function(sample, theta, goal, is_costly = FALSE) {
   )
   # Paths do not cure a bias that is surely too large.
   curable <- ifelse(ratio(sure_bias[, 1], tolerance) > 1, 0, excess[, "grid_bias"])
-  shortfall <- pmax.int(excess[, "mc_se"], excess[, "gradient"], curable)
+  shortfall <- pmax.int(excess[, "mc_se"], excess[, "gradient"], curable, sample$thinness)
   is_unseen <- sd == 0 & sample$can_vary
   # Where tilts have searched in vain, more paths would find nothing.
   shortfall[is_unseen & !sample$is_searched] <- Inf

@@ -7,7 +7,7 @@ engine_sampler <- function(may_defer = FALSE) {
     draw = draw_paths,
     describe = describe_run,
     refine = refine_run,
-    defers = function(run, verdict) if (may_defer) needs_tilt(run, verdict) else FALSE,
+    defers = function(run, verdict, goal) if (may_defer) needs_tilt(run, verdict, goal) else FALSE,
     keep = keep_terms
   )
 }
@@ -100,6 +100,7 @@ with_known_errors <- function(sample, run) {
   is_tilted <- !is.null(run$want$focus) && run$request$tilts > 0
   sample$baseline <- if (is_tilted) run$terms$columns$term$centre else baselines(sample, run)
   sample$is_searched <- !is.null(run$want$focus)
+  sample$thinness <- ifelse(is_rare(sample, run), rarity(sample) * sqrt(thresholds$carrying_paths / run$paths), 0)
   if (!is.null(run$plan$heights)) {
     sample$se <- sqrt(sample$se^2 + (height_error * run$rate * sample$mean)^2)
   }

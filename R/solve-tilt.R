@@ -66,24 +66,25 @@ rarity <- function(sample) sample$sd[, 1] / abs(sample$mean[, 1] - sample$baseli
 
 rare_ratio <- function(run) thresholds$rare_ratio[[if (run$rate > 0) "jumps" else "diffusion"]]
 
-# Which terms of a run would be served better, or only, by a tilt of their own: those that no path
-# or too few have reached, and the rare ones that are far from their goals.
-needs_tilt <- function(run, verdict) {
-  sample <- run$sample
+# Under a tilt, a term counts as rare only if it is served far worse than the one it was fitted to.
+is_rare <- function(sample, run) {
   ratio <- rarity(sample)
-  focus <- match(run$want$row, sample$rows)
-  limit <- max(rare_ratio(run), 2 * ratio[focus], na.rm = TRUE)
+  limit <- max(rare_ratio(run), 2 * ratio[match(run$want$row, sample$rows)], na.rm = TRUE)
   # A mean near zero has a large ratio too, but its groups fall to both sides of it.
-  straddles <- sample$baseline == 0 &
-    run$terms$lower < 0 &
-    run$terms$upper > 0 &
-    sample$reach[, 1] > 1.01 * abs(sample$mean[, 1]) &
-    sample$median[, 1] != 0
-  is_rare <- ratio >= limit & !straddles
-  is_thin <- run$paths / ratio^2 < thresholds$carrying_paths
-  is_needy <- verdict$is_unseen |
-    (is_rare & (is_thin | verdict$shortfall > 2)) |
-    is_lopsided(sample, run$paths)
+  straddles <- sample$baseline == 0 & run$terms$lower < 0 & run$terms$upper > 0 &
+    sample$reach[, 1] > 1.01 * abs(sample$mean[, 1]) & sample$median[, 1] != 0
+  is_fitted <- !is.null(run$want$focus) & (is.null(run$want$row) | sample$rows %in% run$want$row)
+  (ratio >= limit & !straddles & !is_fitted) %in% TRUE
+}
+
+# Which terms of a run need a tilt of their own: those that no path has reached or one group
+# carries, and the rare ones whose goals would take more paths than are given, or than fitting a
+# tilt does.
+needs_tilt <- function(run, verdict, goal) {
+  sample <- run$sample
+  needed <- run$paths * pmax(verdict$shortfall^1.5, sample$thinness^2)
+  is_needy <- sample$thinness > 0 & needed > (goal$paths %||% (64 * tilt_pilot_paths(run)))
+  is_needy <- is_needy | verdict$is_unseen | is_lopsided(sample, run$paths)
   is_needy %in% TRUE & sample$can_vary & !sample$rows %in% run$want$row
 }
 

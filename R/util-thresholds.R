@@ -10,7 +10,7 @@ thresholds <- list(
   # of the goal for the noise in stat_se.
   audit_share = 0.005,
 
-  # The Monte Carlo error allowed in stat_se: while it costs under a 200th of the budget, and after.
+  # The Monte Carlo error allowed in stat_se: if a 30th of the budget reaches it, and if not.
   # The second is what 300 observations leave in a standard error anyway.
   stat_se_noise = c(cheap = 0.015, costly = 0.04),
 

@@ -53,7 +53,7 @@ new_sample <- function(
       can_vary = can_vary,
       baseline = rep_len(baseline, length(rows)),
       is_searched = FALSE,
- thinness = 0,
+      thinness = 0,
       is_flat = is_flat,
       root_error = root_error
     )

@@ -112,7 +112,8 @@ difference_stage <- function() {
 }
 
 # Unless the graph proves the derivatives valid, they are checked against differences of the value
-# on the same pilot paths. If they fail, every parameter is differenced. The check grows sharper as paths are added.
+# on the same pilot paths. If they fail, every parameter is differenced. The check grows sharper as
+# paths are added.
 audit_stage <- function() {
   new_stage(
     "audit",
@@ -167,9 +168,11 @@ passes_audit <- function(run, paths, share) {
     lapply(found[c("mean", "sd")], `[`, seq_len(count)),
     run$terms$lower >= 0
   )
-  steps <- share * audit_steps(run, found, allowed, pilot)
+  audit <- audit_steps(run, found, allowed, pilot)
+  steps <- share * audit$steps
   gradient <- found$mean[, -1, drop = FALSE]
-  for (direction in audit_directions(steps, gradient, run$se)) {
+  alone <- lapply(which(audit$is_silent), function(j) steps * (seq_along(steps) == j))
+  for (direction in c(alone, audit_directions(steps, gradient, run$se))) {
     ends <- lapply(c(-1, 1), function(side) pilot(side * direction)$means)
     if (any(lengths(ends) == 0)) {
       next
@@ -179,7 +182,7 @@ passes_audit <- function(run, paths, share) {
     # A difference of this size has a bias of its own, of up to a few percent.
     slack <- 0.03 * pmax(drop(abs(gradient) %*% abs(direction)), share * allowed)
     # Where every path promises no change, a few that do change are proof enough.
-    is_silent <- rowSums(abs(gradient) + found$sd[, -1] != 0) == 0
+    is_silent <- drop((abs(gradient) + found$sd[, -1]) %*% abs(direction)) <= 1e-7 * allowed
     errors <- ifelse(is_silent, 1.5, thresholds$audit_errors)
     if (any(abs(miss$mean) > errors * miss$se + slack, na.rm = TRUE)) {
       return(FALSE)
@@ -189,7 +192,8 @@ passes_audit <- function(run, paths, share) {
 }
 
 # For each of the run's `along`, a step that is felt. It comes from the derivative and its spread
-# over paths. Where those are zero, which is what the audit most suspects, it is set by its effect.
+# over paths. Where those are zero, which is what the audit most suspects, it is set by its effect,
+# and the parameter `is_silent` and is checked alone too.
 audit_steps <- function(run, found, allowed, pilot) {
   derivatives <- function(x) x[, -1, drop = FALSE]
   speeds <- pmax(
@@ -211,7 +215,8 @@ audit_steps <- function(run, found, allowed, pilot) {
     first <- max(run$se[[j]], 0.04 * abs(place$values[[j]]), 0.04 * (place$values[[j]] == 0))
     steps[[j]] <- difference_step(effect, first, 0.5, 4, widest[[j]])
   }
-  ifelse(is_audited & is.finite(steps), pmin(steps, widest), 0)
+  steps <- ifelse(is_audited & is.finite(steps), pmin(steps, widest), 0)
+  list(steps = steps, is_silent = is_audited & is_silent)
 }
 
 # One direction moves every parameter, in unequal parts so that their faults can't cancel. The other

@@ -106,15 +106,14 @@ judge_sample <- function(sample, theta, goal, spent = 0) {
   sure_bias <- pmax(bias - 2.5 * sample$bias_se, 0)
   stat_noise <- stat_se_noise(sample, stat, goal$covariances)
   goals <- thresholds$stat_se_noise
-  stat_goal <- pmin.int(pmax.int(stat_noise * sqrt(30 * spent), goals[["cheap"]]), goals[["costly"]])
+  stat_goal <- pmin.int(
+    pmax.int(stat_noise * sqrt(30 * spent), goals[["cheap"]]),
+    goals[["costly"]]
+  )
   excess <- cbind(
     mc_se = ratio(sample$se[, 1], tolerance),
     grid_bias = ratio(bias[, 1], tolerance),
-    gradient = ifelse(
-      has_error,
-      stat_noise / stat_goal,
-      row_max(ratio(noise, 0.04 * scale))
-    )
+    gradient = ifelse(has_error, stat_noise / stat_goal, row_max(ratio(noise, 0.04 * scale)))
   )
   # While extrapolation still makes a large correction, a small estimate of the rest may be luck.
   coarse <- pmax.int(

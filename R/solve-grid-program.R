@@ -1,8 +1,8 @@
 # Compiles a piece (R/solve-grid-pieces.R) as one row program, whose outputs src/grid/ takes apart.
 
 # The `program`, the `roles` of its columns, and where its `parts` and those of its `sources` are
-# among its outputs. Of a term's numbers, the piece `reads` some, and those that are `shaping` change
-# its equation and not only its payoff.
+# among its outputs. Of a term's numbers, the piece `reads` some, and those that are `shaping`
+# change its equation and not only its payoff.
 compile_piece <- function(piece, motion, names) {
   numbers <- c(
     leaves("column", as.character(names), "number"),

@@ -100,7 +100,11 @@ with_known_errors <- function(sample, run) {
   is_tilted <- !is.null(run$want$focus) && run$request$tilts > 0
   sample$baseline <- if (is_tilted) run$terms$columns$term$centre else baselines(sample, run)
   sample$is_searched <- !is.null(run$want$focus)
-  sample$thinness <- ifelse(is_rare(sample, run), rarity(sample) * sqrt(thresholds$carrying_paths / run$paths), 0)
+  sample$thinness <- ifelse(
+    is_rare(sample, run),
+    rarity(sample) * sqrt(thresholds$carrying_paths / run$paths),
+    0
+  )
   if (!is.null(run$plan$heights)) {
     sample$se <- sqrt(sample$se^2 + (height_error * run$rate * sample$mean)^2)
   }

@@ -71,8 +71,11 @@ is_rare <- function(sample, run) {
   ratio <- rarity(sample)
   limit <- max(rare_ratio(run), 2 * ratio[match(run$want$row, sample$rows)], na.rm = TRUE)
   # A mean near zero has a large ratio too, but its groups fall to both sides of it.
-  straddles <- sample$baseline == 0 & run$terms$lower < 0 & run$terms$upper > 0 &
-    sample$reach[, 1] > 1.01 * abs(sample$mean[, 1]) & sample$median[, 1] != 0
+  straddles <- sample$baseline == 0 &
+    run$terms$lower < 0 &
+    run$terms$upper > 0 &
+    sample$reach[, 1] > 1.01 * abs(sample$mean[, 1]) &
+    sample$median[, 1] != 0
   is_fitted <- !is.null(run$want$focus) & (is.null(run$want$row) | sample$rows %in% run$want$row)
   (ratio >= limit & !straddles & !is_fitted) %in% TRUE
 }

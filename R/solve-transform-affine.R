@@ -1,5 +1,5 @@
-# Recognises an affine process: one whose drift, covariance and intensities are linear in its states,
-# or in their logarithms (Duffie, Pan and Singleton 2000). A Levy process is the simplest.
+# Recognises an affine process: one whose drift, covariance and intensities are linear in its
+# states, or in their logarithms (Duffie, Pan and Singleton 2000). A Levy process is the simplest.
 
 # `f` as a list of its intercept and its slope in each of the `states`, or NULL if it is not linear.
 affine_parts <- function(f, states) {
@@ -190,8 +190,8 @@ positivity_conditions <- function(system) {
   Filter(function(x) sign_of(x) == 0, as.list(values))
 }
 
-# The law of the states' sum with these `weights`, as src/transform/riccati.h takes it. An entry is a
-# column with its target, two states and a source, counted from 1, or 0 for none.
+# The law of the states' sum with these `weights`, as src/transform/riccati.h takes it. An entry is
+# a column with its target, two states and a source, counted from 1, or 0 for none.
 affine_law <- function(system, weights) {
   forms <- c(
     system$drift,

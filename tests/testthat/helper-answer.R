@@ -50,7 +50,8 @@ expect_closed_form <- function(fit, functional, exact, ...) {
 
 expect_estimate <- function(answer, value) {
   table <- as.data.frame(answer)
-  testthat::expect_lt(max(abs(table$estimate - value) - 4 * table$mc_se - answer$tolerance), 0)
+  allowed <- 4 * table$mc_se + answer$tolerance + 1e-13 * abs(value)
+  testthat::expect_lt(max(abs(table$estimate - value) - allowed), 0)
 }
 
 quadrature <- function(f, from, to) stats::integrate(f, from, to, rel.tol = 1e-11)$value

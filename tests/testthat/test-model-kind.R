@@ -1,9 +1,32 @@
 # For each kind: a model, its parameters, a start, and a term with its true value.
 kind_cases <- list(
-  mcerror_sde = list(model = ou_model(), theta = c(kappa = 1, mu = 2, sigma = 0.5), x0 = 1, dt = 0.5, term = expected_value(~x, 1), value = 2 - exp(-1)),
-  mcerror_iid = list(model = iid_model("gamma"), theta = c(shape = 2, rate = 4), term = expected_value(~x), value = 0.5),
-  mcerror_risk = list(model = risk_model("exp", premium = 3), theta = c(lambda = 2, rate = 1), x0 = 5, term = expected_value(~x, 2), value = 7),
-  mcerror_simulator = list(model = simulator_model(function(p, n) rexp(n, p[["rate"]]), "rate"), theta = c(rate = 2), term = expected_value(~x), value = 0.5)
+  mcerror_sde = list(
+    model = ou_model(),
+    theta = c(kappa = 1, mu = 2, sigma = 0.5),
+    x0 = 1,
+    dt = 0.5,
+    term = expected_value(~x, 1),
+    value = 2 - exp(-1)
+  ),
+  mcerror_iid = list(
+    model = iid_model("gamma"),
+    theta = c(shape = 2, rate = 4),
+    term = expected_value(~x),
+    value = 0.5
+  ),
+  mcerror_risk = list(
+    model = risk_model("exp", premium = 3),
+    theta = c(lambda = 2, rate = 1),
+    x0 = 5,
+    term = expected_value(~x, 2),
+    value = 7
+  ),
+  mcerror_simulator = list(
+    model = simulator_model(function(p, n) rexp(n, p[["rate"]]), "rate"),
+    theta = c(rate = 2),
+    term = expected_value(~x),
+    value = 0.5
+  )
 )
 
 for (class in names(model_kinds())) {
@@ -17,7 +40,10 @@ for (class in names(model_kinds())) {
     expect_type(kind$equations(fit$model), "character")
     expect_true(all(kind$started_states(fit$model) %in% fit$model$states))
     expect_estimate(mc_error(fit, case$term, x0 = case$x0, seed = 1), case$value)
-    expect_error(mc_error(fit, expected_value(~ x + absent, case$term$families[[1]]$horizon)), class = "mcerror_error")
+    expect_error(
+      mc_error(fit, expected_value(~ x + absent, case$term$families[[1]]$horizon)),
+      class = "mcerror_error"
+    )
     if (is.null(kind$dynamics)) {
       expect_error(kind$design(fit, 10, NULL, NULL), class = "mcerror_error")
       expect_error(kind$read(fit$model, 1:10), class = "mcerror_error")

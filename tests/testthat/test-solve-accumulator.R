@@ -10,7 +10,9 @@ test_that("merged batches have the means and the scatter of all their paths", {
 })
 
 test_that("extrapolation removes an error of the declared order, and reports the next", {
-  on_grids <- function(error) lapply(c(1, 2, 4), function(h) new_batch(rep(1, 32), matrix(5 + error(h), 32), 0))
+  on_grids <- function(error) {
+    lapply(c(1, 2, 4), function(h) new_batch(rep(1, 32), matrix(5 + error(h), 32), 0))
+  }
   first <- cpp_summarise(on_grids(function(h) 0.1 * h + 1e-3 * h^2), 1, FALSE)
   expect_equal(first$mean - 5, -2e-3)
   expect_equal(first$bias, -2e-3)
@@ -27,5 +29,8 @@ test_that("a weighted tail is that of the sample with its values repeated", {
   expect_equal(tail$shortfall, tail$quantile + mean(pmax(repeated - tail$quantile, 0)) / 0.1)
   expect_false(tail$is_near_atom)
   capped <- read_tail(pmin(values, 0), 0.1)
-  expect_identical(capped[c("quantile", "se", "is_near_atom")], list(quantile = 0, se = 0, is_near_atom = TRUE))
+  expect_identical(
+    capped[c("quantile", "se", "is_near_atom")],
+    list(quantile = 0, se = 0, is_near_atom = TRUE)
+  )
 })

@@ -21,7 +21,9 @@ test_that("a band narrower than a kernel has its gradient", {
 test_that("an equality has its gradient, however it is written", {
   fit <- as_fit(risk_model("exp", retained = ~ pmax(z - 2, 0)), c(lambda = 2, rate = 1))
   for (none in c(~ loss == 0, ~ !loss, ~ ifelse(loss, 0, 1))) {
-    expect_by_both(fit, expected_value(none, 1), function(lambda, rate) exp(-lambda * exp(-2 * rate)))
+    expect_by_both(fit, expected_value(none, 1), function(lambda, rate) {
+      exp(-lambda * exp(-2 * rate))
+    })
   }
 })
 
@@ -31,7 +33,12 @@ test_that("a step with no comparison in it has its gradient", {
   for (step in steps) {
     expect_by_both(known_motion, expected_value(step, 1), above(0), x0 = 0)
   }
-  expect_by_both(known_motion, expected_value(~ ((x - 3) / sqrt((x - 3)^2) + 1) / 2, 1), above(3), x0 = 0)
+  expect_by_both(
+    known_motion,
+    expected_value(~ ((x - 3) / sqrt((x - 3)^2) + 1) / 2, 1),
+    above(3),
+    x0 = 0
+  )
   expect_error(
     mc_error(known_motion, expected_value(steps[[1]], 1), x0 = 0, gradient = "pathwise", seed = 1),
     class = "mcerror_wrong_gradient"
@@ -55,29 +62,46 @@ test_that("a shortfall on an atom has its gradient in large units", {
 
 test_that("a shortfall follows an atom that moves with a parameter", {
   fit <- as_fit(iid_model("exp"), c(rate = 2))
-  expect_by_both(fit, expected_shortfall(~ pmax(x, 4 / rate), 0.9), function(rate) (4 + exp(-4) / 0.1) / rate)
+  expect_by_both(fit, expected_shortfall(~ pmax(x, 4 / rate), 0.9), function(rate) {
+    (4 + exp(-4) / 0.1) / rate
+  })
 })
 
 test_that("a quantile beside an atom or a kink has its own gradient", {
   normal <- as_fit(iid_model("norm"), c(mean = 1e-9, sd = 0.8))
-  expect_by_both(normal, value_at_risk(~ pmin(x, 3) * (x > 0), 0.55), function(mean, sd) qnorm(0.55, mean, sd))
-  kinked <- value_at_risk(~ pmin(x, 5) + 0.1 * pmax(x - 5, 0), 0.95)
-  expect_by_both(as_fit(iid_model("lnorm"), c(meanlog = 0, sdlog = 1)), kinked, function(meanlog, sdlog) {
-    4.5 + 0.1 * qlnorm(0.95, meanlog, sdlog)
+  expect_by_both(normal, value_at_risk(~ pmin(x, 3) * (x > 0), 0.55), function(mean, sd) {
+    qnorm(0.55, mean, sd)
   })
+  kinked <- value_at_risk(~ pmin(x, 5) + 0.1 * pmax(x - 5, 0), 0.95)
+  expect_by_both(
+    as_fit(iid_model("lnorm"), c(meanlog = 0, sdlog = 1)),
+    kinked,
+    function(meanlog, sdlog) {
+      4.5 + 0.1 * qlnorm(0.95, meanlog, sdlog)
+    }
+  )
 })
 
 test_that("a parameter on its bound has its one-sided derivative", {
   model <- sde_model(list(x ~ 0, y ~ 0), list(x ~ a, y ~ b), correlation = ~rho)
   fit <- as_fit(model, c(a = 1, b = 0.7, rho = 1))
-  expect_by_both(fit, expected_value(~ pmax(x - y, 0), 1), x0 = c(x = 0, y = 0), function(a, b, rho) {
-    sqrt(a^2 + b^2 - 2 * rho * a * b) * dnorm(0)
-  })
+  expect_by_both(
+    fit,
+    expected_value(~ pmax(x - y, 0), 1),
+    x0 = c(x = 0, y = 0),
+    function(a, b, rho) {
+      sqrt(a^2 + b^2 - 2 * rho * a * b) * dnorm(0)
+    }
+  )
 })
 
 test_that("a parameter that sets the time of a stop is refused", {
   stopped <- expected_value(~ x^2, 2, until = ~ t > sigma)
-  expect_error(mc_error(known_motion, stopped, x0 = 0, paths = 4096), "sigma", class = "mcerror_wrong_gradient")
+  expect_error(
+    mc_error(known_motion, stopped, x0 = 0, paths = 4096),
+    "sigma",
+    class = "mcerror_wrong_gradient"
+  )
 })
 
 test_that("jumps that few paths would meet are counted", {
@@ -128,16 +152,22 @@ test_that("an infinite mean is found from the law's moments, exponential ones to
   expect_identical(margin(lomax, expected_shortfall(~x, 0.9, 1), 0), 1)
   claims <- as_fit(risk_model("gamma"), c(lambda = 1, shape = 3, rate = 0.4))
   expect_equal(margin(claims, expected_value(~ loss * exp(0.1 * loss), 1)), 0.75, tolerance = 1e-3)
-  expect_error(mc_error(claims, expected_value(~ exp(0.5 * loss), 1)), class = "mcerror_infinite_mean")
+  expect_error(
+    mc_error(claims, expected_value(~ exp(0.5 * loss), 1)),
+    class = "mcerror_infinite_mean"
+  )
 })
 
 test_that("a simulator warns of a tail with no variance, and of a noisy stat_se", {
   tail <- simulator_model(function(p, n) (runif(n)^-p[["xi"]] - 1) / p[["xi"]], "xi")
-  mean_at <- function(xi) mc_error(as_fit(tail, c(xi = xi)), expected_value(~x), paths = 2^15, seed = 1)
+  mean_at <- function(xi) {
+    mc_error(as_fit(tail, c(xi = xi)), expected_value(~x), paths = 2^15, seed = 1)
+  }
   expect_estimate(expect_silent(mean_at(0.1)), 1 / 0.9)
   expect_warning(mean_at(0.9), "tail", class = "mcerror_infinite_variance")
-  rejection <- simulator_model(function(p, n) rgamma(n, rpois(n, exp(p[["b"]]))), "b")
-  fit <- as_fit(rejection, c(b = 8), 0.01)
+  logs <- stats::setNames(rep(log(250), 10), letters[1:10])
+  rejection <- simulator_model(function(p, n) rgamma(n, rpois(n, sum(exp(p)))), names(logs))
+  fit <- as_fit(rejection, logs, do.call(named_diagonal, as.list(0 * logs + 0.01)))
   expect_warning(
     mc_error(fit, value_at_risk(~x, 0.995), paths = 2000, interval = "wald", seed = 1),
     "stat_se",

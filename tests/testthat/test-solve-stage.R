@@ -10,7 +10,10 @@ stage_cases <- list(
     list(run = run, truth = c(price(0.2), (price(0.2001) - price(0.1999)) / 2e-4))
   },
   kernel = function() {
-    list(run = run_for(known_motion, probability(~ x > 1, 1), 0), truth = c(pnorm(-0.5), dnorm(0.5)))
+    list(
+      run = run_for(known_motion, probability(~ x > 1, 1), 0),
+      truth = c(pnorm(-0.5), dnorm(0.5))
+    )
   },
   centre = function() {
     fit <- as_fit(risk_model("exp"), c(lambda = 3), fixed = c(rate = 0.5))

@@ -189,6 +189,14 @@ cpp_stationary_rule <- function(bytecode, parameters, centre, scale, settings) {
     .Call(`_mcerror_cpp_stationary_rule`, bytecode, parameters, centre, scale, settings)
 }
 
+cpp_slice <- function(values, skipped, count) {
+    .Call(`_mcerror_cpp_slice`, values, skipped, count)
+}
+
+cpp_step_variation <- function(times) {
+    .Call(`_mcerror_cpp_step_variation`, times)
+}
+
 cpp_grid_solve <- function(equation, question, settings) {
     .Call(`_mcerror_cpp_grid_solve`, equation, question, settings)
 }

@@ -62,8 +62,9 @@ trust_factor <- 10
 
 # The point reached from `theta`, and whether it is `settled` at a proper maximum. Rounds take turns
 # to move parameters by ratios, which straightens a valley like that of sigma * x^gamma, and by
-# differences, which lets them change sign.
-optimise_locally <- function(likelihood, theta, settings) {
+# differences, which lets them change sign. It is near `enough` within that squared distance
+# of the maximum, in standard errors.
+optimise_locally <- function(likelihood, theta, settings, enough = 0) {
   point <- point_at(likelihood, theta, settings)
   if (point$value == -Inf) {
     return(c(point, settled = FALSE))
@@ -78,7 +79,7 @@ optimise_locally <- function(likelihood, theta, settings) {
     far <- far_from_scale(likelihood, point$theta)
     by_ratio <- ratios & (far | abs(point$theta) * frame$size > 2)
     region <- trust_region(likelihood, point, frame$basis, by_ratio)
-    point <- bfgs_round(likelihood, point, region, settings)
+    point <- bfgs_round(likelihood, point, region, enough, settings)
     # A round of ratios that was cut short goes on, unless it may be drawing a parameter to 0.
     ratios <- !ratios || (point$cut_short && !any(far))
     stationary <- point$stationary &&
@@ -122,9 +123,9 @@ trust_region <- function(likelihood, point, basis, by_ratio) {
 # The best point that BFGS reaches from `start`, and whether it is `stationary`. The round is
 # `cut_short` once it has gone half as far as it may. It also ends once three steps have had to
 # be shortened, which shows that its coordinates no longer suit.
-bfgs_round <- function(likelihood, start, region, settings) {
+bfgs_round <- function(likelihood, start, region, enough, settings) {
   # A smaller gradient promises a gain that rounding would hide.
-  negligible <- likelihood$rounding * (abs(start$value) + likelihood$rows)
+  negligible <- max(likelihood$rounding * (abs(start$value) + likelihood$rows), enough)
   origin <- start$theta
   basis <- region$basis
   place <- numeric(ncol(basis))

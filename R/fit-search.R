@@ -13,19 +13,33 @@ maximise <- function(likelihood, start = NULL, settings = engine_settings()) {
   own <- likelihood$hints$start
   start <- c(start, own[!names(own) %in% names(start)])
   if (length(start) == length(likelihood$parameters)) {
-    optimum <- finish(likelihood, start[likelihood$parameters], settings)
+    theta <- approach(likelihood, start[likelihood$parameters], settings)
+    optimum <- finish(likelihood, theta, settings)
     if (is.null(optimum$fault) || length(start) == 0) {
       return(optimum)
     }
   }
   # A sample of a long table finds the maximum sooner, unless it says too little of a parameter.
-  sample <- thin(likelihood, 4096)
-  optimum <- finish(likelihood, search_from(sample, likelihood, start, settings), settings)
-  is_final <- is.null(optimum$fault) || optimum$fault$kind == "not_identified"
-  if (is_final || sample$rows == likelihood$rows) {
-    return(optimum)
+  search <- function(sample) {
+    found <- search_from(sample, likelihood, start, settings)
+    finish(likelihood, found$theta, settings, found$met_spike)
   }
-  finish(likelihood, search_from(likelihood, likelihood, start, settings), settings)
+  sample <- thin(likelihood, 4096)
+  optimum <- search(sample)
+  is_final <- is.null(optimum$fault) || optimum$fault$kind == "not_identified"
+  if (is_final || sample$rows == likelihood$rows) optimum else search(likelihood)
+}
+
+# Mends a start on a sample of a long table, until the sample's score test no longer rejects it.
+# Beyond that the sample would lead only towards its own noise.
+approach <- function(likelihood, theta, settings) {
+  sample <- thin(likelihood, 4096)
+  if (sample$rows > likelihood$rows / 4) {
+    return(theta)
+  }
+  found <- optimise_locally(sample, theta, settings, stats::qchisq(0.99, length(theta)))$theta
+  heights <- log_likelihood(likelihood, cbind(theta, found), settings)$value
+  if (heights[[2]] > heights[[1]]) found else theta
 }
 
 maximise_parts <- function(likelihood, start, settings) {
@@ -50,26 +64,31 @@ maximise_parts <- function(likelihood, start, settings) {
   c(optimum, list(on_bound = gather("on_bound")))
 }
 
-finish <- function(likelihood, theta, settings) {
+finish <- function(likelihood, theta, settings, met_spike = FALSE) {
   point <- optimise_locally(likelihood, theta, settings)
   theta <- prefer_positive(thin(likelihood, 512), point$theta, settings)
   if (!identical(theta, point$theta)) {
     point <- optimise_locally(likelihood, theta, settings)
   }
-  likelihood$diagnose(likelihood, inspect_optimum(likelihood, point, settings))
+  optimum <- inspect_optimum(likelihood, point, settings)
+  likelihood$diagnose(likelihood, c(optimum, met_spike = met_spike))
 }
 
-# The parameters at the best maximum of a `sample` of the likelihood. A weak wave or a narrow bump
+# As search_starts() on a `sample` of the likelihood. A weak wave or a narrow bump
 # may not show in a sample, so those are sought in all the rows.
 search_from <- function(sample, likelihood, start, settings) {
-  theta <- search_starts(sample, start, settings)
-  if (is.null(likelihood$alternatives)) theta else search_alternatives(likelihood, theta, settings)
+  found <- search_starts(sample, start, settings)
+  if (!is.null(likelihood$alternatives)) {
+    found$theta <- search_alternatives(likelihood, found$theta, settings)
+  }
+  found
 }
 
 # Maxima that differ by less than this in log-likelihood are taken for one.
 same_height <- 1e-3
 
 # Optimises from one start after another, until enough of them agree on the best maximum so far.
+# Gives its `theta`, and whether any start `met_spike`.
 search_starts <- function(likelihood, start, settings) {
   sample <- thin(likelihood, 256)
   best <- list(theta = trial_start(likelihood, 1), value = -Inf)
@@ -98,7 +117,10 @@ search_starts <- function(likelihood, start, settings) {
     }
     if (votes >= likelihood$search$agreeing) break
   }
-  (if (best$value == -Inf) fallback %||% best else best)$theta
+  if (best$value == -Inf) {
+    best <- fallback %||% best
+  }
+  list(theta = best$theta, met_spike = !is.null(fallback))
 }
 
 # A likelihood can grow without limit as the variance of some observations shrinks: a single one, or
@@ -120,12 +142,15 @@ on_spike <- function(likelihood, point, settings) {
 # any: first to distant ones, then from each to its neighbours.
 search_alternatives <- function(likelihood, theta, settings) {
   point <- optimise_locally(likelihood, theta, settings)
+  found <- likelihood$alternatives(likelihood$data, point$theta, settings)
   for (reach in c("far", "near")) {
     for (round in 1:64) {
       before <- point$value
-      changes <- likelihood$alternatives(likelihood$data, point$theta, settings)[[reach]]
-      point <- best_alternative(likelihood, point, changes, settings)
-      if (point$value <= before + same_height) break
+      point <- best_alternative(likelihood, point, found[[reach]], settings)
+      if (point$value <= before + same_height) {
+        break
+      }
+      found <- likelihood$alternatives(likelihood$data, point$theta, settings)
     }
   }
   point$theta

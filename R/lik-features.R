@@ -6,9 +6,10 @@
 # derivative of each row's log-density in it is a residual. To second order, the gain from a wave of
 # another frequency is that residual's periodogram, and from a bump elsewhere its local sum squared.
 
-# A `program` with three outputs for each frequency or location: the residual, the wave's phase or
-# the distance from the location, and the derivative of that. Each of the `places` has its `name`,
-# whether it is `periodic`, and the other parameters that `shape` its bump. NULL if there are none.
+# A `program` with three outputs for each frequency or location: the residual; the wave's phase or
+# the distance from the location; and the phase's derivative, or the bump's value. A location has
+# the `direction` in which it moves its distance. Each of the `places` has its `name`, whether it is
+# `periodic`, and the other parameters that `shape` its bump. NULL if there are none.
 compile_features <- function(density, parameters) {
   along <- leaves("parameter", parameters)
   probe <- leaf("parameter", 1L, "probe")
@@ -27,10 +28,16 @@ compile_features <- function(density, parameters) {
       is_wanted <- function(x) if (periodic) level_of(x) > 1 else !is_node(x) && x != 0
       derivatives <- Filter(is_wanted, gradient_of(places[[k]], along))
       for (name in names(derivatives)) {
-        outputs <- c(outputs, list(residual, places[[k]], derivatives[[name]]))
+        derivative <- derivatives[[name]]
+        outputs <- c(outputs, list(residual, places[[k]], if (periodic) derivative else feature))
         found <- c(
           found,
-          list(list(name = name, periodic = periodic, shape = setdiff(inside, name)))
+          list(list(
+            name = name,
+            periodic = periodic,
+            direction = if (!periodic) derivative,
+            shape = setdiff(inside, name)
+          ))
         )
       }
     }
@@ -90,9 +97,8 @@ find_features <- function(density) {
 likely_values <- function(features, outputs, theta) {
   found <- lapply(seq_along(features$places), function(k) {
     place <- features$places[[k]]
-    three <- outputs[, 3 * k - 2:0, drop = FALSE]
     find <- if (place$periodic) likely_frequencies else likely_locations
-    if (is.finite(sum(three))) find(place, theta, three[, 1], three[, 2], three[, 3])
+    find(place, theta, outputs[, 3 * k - 2], outputs[, 3 * k - 1], outputs[, 3 * k])
   })
   gather <- function(reach) unique(do.call(c, lapply(found, `[[`, reach)))
   # Two waves may each have settled on the other's frequency.
@@ -123,11 +129,13 @@ likely_frequencies <- function(place, theta, residual, phase, derivative) {
   lapply(values, lapply, stats::setNames, place$name)
 }
 
-# Sums under three standard deviations are too common to be followed, and could gain little. The
-# best location is also tried with a bump that is much narrower or wider.
-likely_locations <- function(place, theta, residual, distance, derivative) {
-  peaks <- cpp_window_peaks(distance, residual, peaks_tried, 3)
-  far <- lapply(theta[[place$name]] - peaks / derivative[[1]], stats::setNames, place$name)
+# A local sum is followed if it is over three standard deviations, as smaller ones are common, and
+# over a tenth of the present bump's, which a move gives up. The best location is also tried with a
+# bump that is much narrower or wider.
+likely_locations <- function(place, theta, residual, distance, bump) {
+  present <- sqrt(sum(((residual - mean(residual)) * (bump - mean(bump)))^2))
+  peaks <- cpp_window_peaks(distance, residual, peaks_tried, max(3, present / 10))
+  far <- lapply(theta[[place$name]] - peaks / place$direction, stats::setNames, place$name)
   for (name in if (length(far) > 0) place$shape) {
     far <- c(far, lapply(c(1 / 16, 16), function(factor) c(far[[1]], theta[name] * factor)))
   }

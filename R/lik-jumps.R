@@ -30,9 +30,9 @@
 #' `"exact"` is the first of the first two that freezes nothing.
 #'
 #' These likelihoods grow without limit as the diffusion shrinks to fit steps of exactly 0. The
-#' estimate is the maximum in the interior. If there is none, a warning gives the share of repeated
-#' values, and an error follows. A record that shows no jumps from which to estimate their law is an
-#' error too.
+#' estimate is the maximum in the interior. If repeated values draw the search away from it, a
+#' warning gives their share, and an error follows if there is no such maximum. A record that shows
+#' no jumps from which to estimate their law is an error too.
 #'
 #' @section Residuals:
 #' Each step less what the drift explains, over the standard deviation of the diffusion, so that
@@ -109,27 +109,33 @@ jump_likelihood <- function(model, series, fixed, method, hints, rows) {
   )
 }
 
-# Names the faults that are particular to jumps. Without jumps to hold them, the parameters of their
-# law go to a bound or run away, towards countless tiny jumps that mimic the diffusion.
+# Names the faults that are particular to jumps.
 diagnose_jumps <- function(objective, optimum) {
   data <- objective$data
   fault <- function(kind) c(optimum[c("theta", "value")], list(fault = list(kind = kind)))
   if (optimum$value == -Inf) {
     return(if (data$typed) fault("not_levy") else optimum)
   }
-  marks <- data$mark_parameters
-  failed <- !is.null(optimum$fault) || any(optimum$on_bound %in% marks)
-  tiny <- is.null(optimum$fault) && any(decades(objective, optimum$theta)[marks] > 4)
   repeats <- repeated_shares(data$table)
   collapsed <- any(repeats > 0) && any(has_collapsed(data, optimum$theta)[repeats > 0])
-  if (!collapsed && ((failed && length(marks) > 0 && data$calm) || tiny)) {
+  if (!collapsed && lacks_jumps(objective, optimum)) {
     return(fault("no_jumps"))
   }
-  # The search may also stop on its way to the spike.
-  if (collapsed || (any(repeats > 0) && identical(optimum$fault$kind, "no_maximum"))) {
+  # The search may also have stopped short of the spike, or turned from it to a lower maximum.
+  is_drawn <- optimum$met_spike || identical(optimum$fault$kind, "no_maximum")
+  if (collapsed || (any(repeats > 0) && is_drawn)) {
     optimum$repeated <- max(repeats)
   }
   optimum
+}
+
+# Without jumps to hold them, the parameters of their law go to a bound or run away, towards
+# countless tiny jumps that mimic the diffusion.
+lacks_jumps <- function(objective, optimum) {
+  marks <- objective$data$mark_parameters
+  failed <- !is.null(optimum$fault) || any(optimum$on_bound %in% marks)
+  tiny <- is.null(optimum$fault) && any(decades(objective, optimum$theta)[marks] > 4)
+  tiny || (failed && length(marks) > 0 && objective$data$calm)
 }
 
 # The share of the steps in which each state does not move.

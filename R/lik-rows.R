@@ -68,7 +68,7 @@ program_scores <- function(data, theta, settings) {
 
 program_alternatives <- function(data, theta, settings) {
   outputs <- run_on_rows(data$features$program, data, theta, settings)
-  if (!is.null(outputs)) likely_values(data$features, outputs, theta)
+  if (!is.null(outputs) && is.finite(sum(outputs))) likely_values(data$features, outputs, theta)
 }
 
 # The outputs of `program` on each row, or NULL where there is no likelihood.

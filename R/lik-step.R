@@ -13,30 +13,29 @@ fields_read <- function(program) c(program$columns, names(program$fields$column)
 # are never read.
 step_table <- function(series, fields = step_fields) {
   count <- length(series$time)
-  before <- seq_len(count - 1)
-  after <- 2:count
   logs <- if (any(c("log_from", "log_to") %in% fields)) log(abs(series$values))
-  by_state <- function(values, rows) {
-    lapply(stats::setNames(nm = colnames(values)), function(state) as.vector(values[rows, state]))
+  # Each column of `values`, from its `first` row or from the next.
+  by_state <- function(values, first) {
+    skipped <- stats::setNames(count * (seq_len(ncol(values)) - 1) + !first, colnames(values))
+    lapply(skipped, cpp_slice, values = values, count = count - 1)
   }
   lapply(
     stats::setNames(nm = fields),
     switch,
-    time = series$time[before],
-    step = series$time[after] - series$time[before],
-    from = by_state(series$values, before),
-    to = by_state(series$values, after),
-    log_from = by_state(logs, before),
-    log_to = by_state(logs, after)
+    time = cpp_slice(series$time, 0, count - 1),
+    step = cpp_slice(series$time, 1, count - 1) - cpp_slice(series$time, 0, count - 1),
+    from = by_state(series$values, TRUE),
+    to = by_state(series$values, FALSE),
+    log_from = by_state(logs, TRUE),
+    log_to = by_state(logs, FALSE)
   )
 }
 
 # The length of every step if they are equal but for rounding, and otherwise NULL.
 common_step <- function(series) {
   count <- length(series$time)
-  steps <- series$time[2:count] - series$time[seq_len(count - 1)]
   step <- (series$time[[count]] - series$time[[1]]) / (count - 1)
-  if (max(steps) - min(steps) <= 1e-8 * step) step
+  if (cpp_step_variation(series$time) <= 1e-8 * step) step
 }
 
 # A step that is `even` is a constant, so that whatever depends on it and on the parameters alone is

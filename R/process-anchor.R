@@ -194,7 +194,7 @@ search_again <- function(process, kit, doublings) {
   }
   likelihood <- likelihood_until(process, process$summed$steps)
   theta <- if (is_due) {
-    search_from(thin(likelihood, 8192), likelihood, NULL, kit$settings)
+    search_from(thin(likelihood, 8192), likelihood, NULL, kit$settings)$theta
   } else {
     search_alternatives(likelihood, process$anchor$theta, kit$settings)
   }

@@ -38,9 +38,9 @@ compared only with that of another fit by this method.
 \code{"exact"} is the first of the first two that freezes nothing.
 
 These likelihoods grow without limit as the diffusion shrinks to fit steps of exactly 0. The
-estimate is the maximum in the interior. If there is none, a warning gives the share of repeated
-values, and an error follows. A record that shows no jumps from which to estimate their law is an
-error too.
+estimate is the maximum in the interior. If repeated values draw the search away from it, a
+warning gives their share, and an error follows if there is no such maximum. A record that shows
+no jumps from which to estimate their law is an error too.
 }
 
 \section{Residuals}{

@@ -554,6 +554,28 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_slice
+Rcpp::NumericVector cpp_slice(const Rcpp::NumericVector& values, double skipped, double count);
+RcppExport SEXP _mcerror_cpp_slice(SEXP valuesSEXP, SEXP skippedSEXP, SEXP countSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< double >::type skipped(skippedSEXP);
+    Rcpp::traits::input_parameter< double >::type count(countSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_slice(values, skipped, count));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_step_variation
+double cpp_step_variation(const Rcpp::NumericVector& times);
+RcppExport SEXP _mcerror_cpp_step_variation(SEXP timesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type times(timesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_step_variation(times));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_grid_solve
 Rcpp::List cpp_grid_solve(const Rcpp::List& equation, const Rcpp::List& question, const Rcpp::List& settings);
 RcppExport SEXP _mcerror_cpp_grid_solve(SEXP equationSEXP, SEXP questionSEXP, SEXP settingsSEXP) {
@@ -860,6 +882,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_window_peaks", (DL_FUNC) &_mcerror_cpp_window_peaks, 4},
     {"_mcerror_cpp_observed_moves", (DL_FUNC) &_mcerror_cpp_observed_moves, 2},
     {"_mcerror_cpp_stationary_rule", (DL_FUNC) &_mcerror_cpp_stationary_rule, 5},
+    {"_mcerror_cpp_slice", (DL_FUNC) &_mcerror_cpp_slice, 3},
+    {"_mcerror_cpp_step_variation", (DL_FUNC) &_mcerror_cpp_step_variation, 1},
     {"_mcerror_cpp_grid_solve", (DL_FUNC) &_mcerror_cpp_grid_solve, 3},
     {"_mcerror_cpp_grid_solve_on", (DL_FUNC) &_mcerror_cpp_grid_solve_on, 4},
     {"_mcerror_cpp_find_breaks", (DL_FUNC) &_mcerror_cpp_find_breaks, 6},

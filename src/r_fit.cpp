@@ -66,3 +66,27 @@ Rcpp::List cpp_stationary_rule(const Rcpp::List& bytecode, const Rcpp::NumericVe
   return Rcpp::List::create(Rcpp::Named("nodes") = rule.nodes,
                             Rcpp::Named("weights") = rule.weights);
 }
+
+// `count` values after those `skipped`. R's own subsetting would build and check an index.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericVector cpp_slice(const Rcpp::NumericVector& values, double skipped, double count) {
+  require(skipped >= 0 && count >= 0 && skipped + count <= static_cast<double>(values.size()),
+          "a slice out of range");
+  Rcpp::NumericVector slice(Rcpp::no_init(static_cast<R_xlen_t>(count)));
+  std::copy_n(values.begin() + static_cast<R_xlen_t>(skipped), slice.size(), slice.begin());
+  return slice;
+}
+
+// The longest step between the `times`, less the shortest.
+// [[Rcpp::export(rng = false)]]
+double cpp_step_variation(const Rcpp::NumericVector& times) {
+  require(times.size() >= 2, "no step");
+  const double* time = times.begin();
+  double shortest = time[1] - time[0];
+  double longest = shortest;
+  for (const double* last = times.end() - 1; time != last; ++time) {
+    shortest = std::min(shortest, time[1] - time[0]);
+    longest = std::max(longest, time[1] - time[0]);
+  }
+  return longest - shortest;
+}

@@ -57,7 +57,7 @@ test_that("a given start leads to its maximum in few passes, and not onto a plat
   passes <- 0
   sums <- objective$sums
   objective$sums <- function(data, theta, settings) {
-    passes <<- passes + ncol(theta)
+    passes <<- passes + ncol(theta) * table_length(data$table) / 2e5
     sums(data, theta, settings)
   }
   optimum <- maximise(objective, c(a = 1, b = 1, s = 1))

@@ -54,6 +54,13 @@ test_that("repeated prices that draw the volatility to 0 are named before the er
     "29% of the values repeat",
     class = "mcerror_repeated_values"
   )
+  # On these a later start finds a lower maximum, with jumps of one size.
+  prices <- withr::with_seed(5, {
+    exp(cumsum(rnorm(520, 0, 0.012) + rbinom(520, 1, 0.04) * rnorm(520, -0.01, 0.05)))
+  })
+  filled <- 100 * rep(prices, rep(c(1, 1, 1, 1, 3), 104))
+  first <- tryCatch(fit_model(merton_model(), filled, dt = 1 / 365), condition = identity)
+  expect_s3_class(first, "mcerror_repeated_values")
 })
 
 test_that("the steps' drift and standard deviation are found in spite of jumps", {

@@ -31,7 +31,7 @@ recursive_objective <- function(returns) {
 objectives <- local({
   of <- function(model, data, ...) likelihood_of(fit_model(model, data, ...))
   x <- as.numeric(dax)[401:700]
-  shocked <- shocked_path(400)
+  shocked <- shocked_path(1000)
   pair <- sde_model(list(x ~ a * x, y ~ -b * y), list(x ~ s * x, y ~ u), correlation = ~rho)
   claims <- data.frame(year = 7 * (seq_along(rivers) / 142)^2, paid = rivers)
   list(

@@ -162,9 +162,16 @@ test_that("each entry point refuses a later format by name", {
   expect_refused(
     fit,
     "fit",
-    c(function(x) mc_error(x, functional), function(x) as_fit(gbm_model(), x))
+    c(
+      shown,
+      list(confint, residuals, simulate, logLik, tidy, glance),
+      function(x) coverage_study(x, functional, n = 50, replications = 2),
+      function(x) mc_error(x, functional),
+      function(x) as_fit(gbm_model(), x)
+    )
   )
   expect_refused(saved$answers$single$answer, "answer", c(shown, confint, tidy, as.data.frame))
+  expect_refused(saved$study$study, "study", c(print, plot, as.data.frame))
   expect_refused(
     saved$processes$even$process,
     "MLE-process",

@@ -76,7 +76,7 @@ end_paths <- function(answer, j) {
     return(fewest_end_paths)
   }
   spare <- end_tolerance(answer, rows) / answer$table$mc_se[rows]
-  ceiling(paths / 2^floor(log2(max(min(spare, 32, paths / fewest_end_paths, na.rm = TRUE), 1))))
+  ceiling(paths / 2^floor(log2(max(min(spare^2, 32, paths / fewest_end_paths, na.rm = TRUE), 1))))
 }
 
 fewest_end_paths <- 2048

@@ -25,8 +25,8 @@ with_clusters <- function(fit) {
   }
   laws <- laws[clustered]
   squares <- residuals[, clustered, drop = FALSE]^2
-  excess <- scale(squares, scale = colMeans(squares))
-  count <- nrow(excess)
+  count <- nrow(squares)
+  excess <- squares / rep(colMeans(squares), each = count) - 1
   shifts <- count * fit$covariances[[1]] %*% score_loadings(fit, excess)
   if (!all(is.finite(shifts))) {
     return(fit)
@@ -45,7 +45,8 @@ with_clusters <- function(fit) {
 # freedom. It is bounded, so that a few large moves do not pass for an effect on a drift.
 score_loadings <- function(fit, excess) {
   scores <- row_scores(likelihood_of(fit), fit$coef)[, seq_along(fit$coef), drop = FALSE]
-  instrument <- scale((1 + excess) / (4 + excess), scale = FALSE)
+  instrument <- (1 + excess) / (4 + excess)
+  instrument <- instrument - rep(colMeans(instrument), each = nrow(excess))
   t(qr.coef(qr(crossprod(instrument, excess)), crossprod(instrument, scores)))
 }
 
@@ -70,8 +71,11 @@ variance_law <- function(squares, is_normal) {
   # moves until it has the sample mean within one standard deviation of its middle. If it saw only
   # the latest rows, it says nothing of where the whole record's mean lies.
   reach <- if (count > cluster_rows) 0 else 1
-  allowed <- mixture_quantiles(law, stats::pnorm(c(-reach, reach)))
-  law$mean <- law$mean - min(max(0, allowed[[1]]), allowed[[2]])
+  below <- sum(law$weight * stats::pnorm(0, law$mean, law$sd))
+  allowed <- min(max(below, stats::pnorm(-reach)), stats::pnorm(reach))
+  if (allowed != below) {
+    law$mean <- law$mean - mixture_quantiles(law, allowed)
+  }
   relative_error <- function(x) stats::sd(x) / mean(x) / sqrt(length(x))
   shrink <- relative_error(squares) / relative_error(recent)
   law[c("mean", "sd")] <- list(shrink * law$mean, shrink * law$sd)

@@ -34,8 +34,8 @@ variance_power <- function(region, shift) {
     return(0.5)
   }
   step <- 0.05
-  fall_at <- function(x) sum(region_point(region, region$centre + x * shift)$fall * shift)
-  falls <- vapply(c(-step, 0, step), fall_at, 0)
+  points <- region$centre + outer(shift, c(-step, 0, step))
+  falls <- -drop(shift %*% log_likelihood(region$likelihood, points, region$settings)$gradient)
   ratio <- -2 * diff(falls, differences = 2) / (step * diff(falls, lag = 2))
   if (is.finite(ratio)) min(max((ratio - 1) / 3, 1e-3), 1) else 0.5
 }

@@ -13,7 +13,7 @@
 #   gain, step          what one more move should add, and the share of the full move to make
 #   tries               the points that it has chosen
 #   is_bent, is_turned  whether a ray met a bent edge, or one at which the term was falling
-#   failure             NA, or why the term had no value at a point that the end chose
+#   failure             NA, or why the term had no value at a point that the end was heading for
 
 # Ends whose gradients lie within this cosine, 11 degrees, share their steps and their failures. The
 # point of one is then within 2% of the other's extreme.
@@ -46,6 +46,8 @@ region_extremes <- function(region, evaluate, centre, cutoffs, range, flat = FAL
   gain <- ifelse(search$step == 1 & search$tries < thresholds$most_tries, search$gain, 0)
   value <- search$sign * search$height
   value <- move_within(value, search$sign * gain, search$range[search$term, , drop = FALSE])
+  is_open <- !is.na(search$failure)
+  value[is_open] <- search$range[is_open]
   ends <- list(value = value, mc_se = search$mc_se, bias = search$bias, failure = search$failure)
   lapply(ends, matrix, ncol = 2)
 }
@@ -141,7 +143,7 @@ improve_ends <- function(search, skip_bent = FALSE) {
     peers <- search$anchor == search$anchor[[end]] & are_alike(search, from, end, peer_cosine)
     search$tries[peers] <- search$tries[peers] + 1
     if (is.null(from$moves)) {
-      outcome <- visit_point(search, tilted_point(search, from, end), end, peers)
+      outcome <- follow_ridge(search, from, end, peers)
       search$gain[peers & !outcome$improved] <- 0
     } else {
       step_from(search, from, end, peers)
@@ -192,18 +194,26 @@ step_from <- function(search, from, end, peers) {
   if (!is.null(point$has_edge) && !is.null(outcome$gradient)) {
     turned <- peers & outcome$outward < 0
     search$is_turned[turned] <- TRUE
-    search$is_bent[turned & can_bend(region)] <- TRUE
-    search$is_bent[(peers | outcome$improved) & is_bent(region, point, cutoff)] <- TRUE
+    # Only a ray along the centre's gradient says how the region bends for this term.
+    if (from$root == 0) {
+      search$is_bent[turned & can_bend(region)] <- TRUE
+      search$is_bent[(peers | outcome$improved) & is_bent(region, point, cutoff)] <- TRUE
+    }
   }
-  failed <- peers & !outcome$improved
-  if (any(failed) && !is.null(outcome$gradient)) {
-    # Where the term turns on the way, the secant of its derivative says where.
+  if (!is.null(outcome$gradient)) {
+    # The secant of a term's derivative along the move says where it would turn.
     chord <- point$theta - from$theta
     before <- search$sign * drop(from$gradient %*% chord)[search$term]
     after <- search$sign * drop(outcome$gradient %*% chord)[search$term]
-    turn <- before / (before - after) * sqrt(sum((point$place - from$place)^2) / sum(move^2))
+    turn <- before / pmax.int(before - after, 1e-300)
+    turn <- turn * sqrt(sum((point$place - from$place)^2) / sum(move^2))
+    failed <- peers & !outcome$improved
     share <- ifelse(!is_outward & before > 0 & after < 0, pmin.int(turn, 0.9), 1 / 3)
     search$step[failed] <- step * share[failed]
+    search$failure[failed & after < 0] <- NA
+    # Inside the region it also sets the next step, as in Barzilai and Borwein (1988).
+    inside <- peers & outcome$improved & is.null(point$has_edge) & before > 0
+    search$step[inside] <- pmin.int(step * pmin.int(turn[inside], 4), 1)
   }
 }
 
@@ -226,9 +236,19 @@ edge_point <- function(region, direction, cutoff) {
   if (point$root < 0.99 * cutoff) replace(point, "root", cutoff) else point
 }
 
-tilted_point <- function(search, from, end) {
-  gradient <- search$sign[[end]] * from$gradient[search$term[[end]], ]
-  tilted_edge(search$region, from$theta, gradient, search$cutoff[[end]])
+# Visits the edge along the least favourable curve of `end`, from its gradient at the point `from`.
+# A point that is no better than the anchor, but promises to lead to one that is, is followed on.
+follow_ridge <- function(search, from, end, peers) {
+  for (round in 1:3) {
+    gradient <- search$sign[[end]] * from$gradient[search$term[[end]], ]
+    point <- tilted_edge(search$region, from$theta, gradient, search$cutoff[[end]])
+    outcome <- visit_point(search, point, end, peers)
+    if (is.null(outcome$gradient) || outcome$improved[[end]] || outcome$is_beaten[[end]]) {
+      break
+    }
+    from <- list(theta = point$theta, gradient = outcome$gradient)
+  }
+  outcome
 }
 
 # Follows the least favourable curves of the `ends`, from their gradients at the point `from`.
@@ -236,7 +256,7 @@ tilt_from <- function(search, from, ends) {
   while (length(ends) > 0 && length(search$points) < thresholds$most_points) {
     end <- ends[[ceiling(length(ends) / 2)]]
     peers <- are_alike(search, from, end, peer_cosine)
-    outcome <- visit_point(search, tilted_point(search, from, end), end, peers)
+    outcome <- follow_ridge(search, from, end, peers)
     is_served <- are_alike(search, from, end, 0.9) & (outcome$improved | outcome$is_beaten)
     ends <- setdiff(ends[!(is_served | (peers & outcome$is_valid))[ends]], end)
   }
@@ -268,8 +288,7 @@ visit_point <- function(search, point, end, peers, may_predict = TRUE) {
     evaluate_point(search, point$theta)
   if (!is.null(found$failure)) {
     search$failure[peers] <- found$failure
-    search$height[peers] <- search$limit[peers]
-    search$gain[peers] <- 0
+    search$step[peers] <- search$step[peers] / 2
     return(nothing)
   }
   point <- c(point, found)
@@ -282,6 +301,9 @@ visit_point <- function(search, point, end, peers, may_predict = TRUE) {
   search$gain[improved] <- seen$gain[improved]
   search$mc_se[improved] <- point$mc_se[search$term[improved]]
   search$bias[improved] <- point$bias[search$term[improved]]
+  # An end that has settled, or found its term to turn, does not lie where the term has no value.
+  is_settled <- seen$outward < 0 | (seen$outward > 0 & seen$gain <= negligible_gain(search))
+  search$failure[improved & is_settled] <- NA
   is_tilted <- is.null(point$moves)
   search$step[improved & (is_tilted | !peers)] <- 1
   # A term that falls outwards has its extreme inside, and not on the far edge.

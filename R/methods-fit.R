@@ -123,7 +123,10 @@ logLik.mcerror_fit <- function(object, ...) {
 #' @rdname mcerror_fit
 #' @importFrom stats nobs
 #' @export
-nobs.mcerror_fit <- function(object, ...) object[["nobs"]] %||% NA_integer_
+nobs.mcerror_fit <- function(object, ...) {
+  check_format(object, "fit")
+  object[["nobs"]] %||% NA_integer_
+}
 
 #' @rdname mcerror_fit
 #' @export

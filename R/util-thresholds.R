@@ -47,9 +47,9 @@ thresholds <- list(
   # points. Their 95% interval needs this multiple of the normal quantile; Student's gives 1.04.
   sobol_quantile = 1.12,
 
-  # Clusters of volatility count from this Bayes factor, which is "positive" evidence on the scale
-  # of Kass and Raftery (1995). About one series in twenty with none passes it.
-  cluster_evidence = 3,
+  # Clusters of volatility count from this Bayes factor, which is strong evidence on Jeffreys's
+  # scale. A false alarm can treble a volatility's error. One short series in 70 raises it.
+  cluster_evidence = 10,
 
   # The working model of clusters keeps returns' moments finite up to this order. Measured tail
   # indices of returns are near 3, and with no limit one large move leaves the variance unbounded.
@@ -72,7 +72,7 @@ thresholds <- list(
 
   # Each end chooses at most this many points, and all of a job's ends this many, so that the time
   # is linear in the terms.
-  most_tries = 10,
+  most_tries = 20,
   most_points = 200,
 
   # An end is simulated again if its Monte Carlo error is this many times its goal. The error of a

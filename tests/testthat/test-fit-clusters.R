@@ -37,7 +37,7 @@ test_that("the law of the long-run variance holds the truth as often as it says"
 test_that("noise is seldom taken for clusters", {
   withr::local_seed(1)
   found <- replicate(200, !is.null(variance_law(rnorm(300)^2, TRUE)))
-  expect_lt(mean(found), 0.1)
+  expect_lt(mean(found), 0.04)
   fit <- walk_fit(garch_shocks(2000, 0, 0))
   expect_equal(vcov(fit, "garch"), vcov(fit, "hac"))
 })

@@ -43,10 +43,16 @@ test_that("an infinite end is found off the line of the gradient, on its own sid
   fit <- as_fit(iid_model("gpd"), c(scale = 10, shape = 0.2), covariance, fixed = c(loc = 0))
   ends <- function(level) {
     terms <- list(up = expected_value(~ x + 20 * scale), down = expected_value(~ -x - 20 * scale))
-    ends_of(mc_error(fit, terms, level = level, seed = 1))
+    ends_of(mc_error(fit, terms, level = level, solver = "auto", seed = 1))
   }
   expect_equal(is.infinite(ends(0.95)), rbind(c(FALSE, TRUE), c(TRUE, FALSE)))
   expect_true(all(is.finite(ends(0.7))))
+})
+
+test_that("a term that turns before the model ends has its extreme, and no warning", {
+  fit <- as_fit(sde_model(~ sqrt(a) - a, ~1), c(a = 1), 1)
+  answer <- expect_silent(mc_error(fit, expected_value(~x, 1), x0 = 0, seed = 1))
+  expect_equal(answer$table$upper, 0.25, tolerance = 0.02)
 })
 
 test_that("an end at which the model is undefined is that of the range, with a warning", {

@@ -38,6 +38,7 @@ as_products <- function(y, context) {
     div = multiply_products(parts(1), invert_product(parts(2)), context),
     exp = exponential_product(parts(1)),
     less = barrier_products(y, used, context),
+    max = if (is_drawdown(y, used)) add_products(parts(1), parts(2)),
     select = if (is_binary(y$args[[1]])) choice_products(y$args, context)
   )
   products %||% extreme_product(y, used, context)
@@ -127,6 +128,15 @@ choice_products <- function(args, context) {
 }
 
 is_extreme <- function(statistic) statistic$name %in% c("maximum", "minimum")
+
+# Whether `y` is pmax(gap, 0) for the gap between a running extreme and its own value, which is never
+# negative.
+is_drawdown <- function(y, used) {
+  statistic <- used[[1]]
+  sides <- list(statistic$leaf, statistic$inner)
+  gap <- do.call(node_sub, if (statistic$name == "maximum") sides else rev(sides))
+  is_extreme(statistic) && is.null(statistic$times) && setequal(keys_of(y$args), keys_of(list(gap, 0)))
+}
 
 statistic_products <- function(statistic, context) {
   inner <- if (statistic$name %in% c("integral", "average", "at")) {

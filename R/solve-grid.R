@@ -53,7 +53,7 @@ grid_cost <- function(problem, options) {
     times <- (1 + length(piece$dates) / 10) *
       (1 + 5 * piece$is_mixed) *
       (1 + 9 * piece$motion_varies)
-    solves * dense * times * 4e-4 + count * 5e-6
+    solves * dense * times * 7e-4 + count * 5e-6
   })
   sum(each) * (2 + length(problem$theta) / 2)
 }
@@ -93,6 +93,13 @@ evaluate_grid <- function(job, theta, goal) {
     sums <- estimate_within(ifelse(sums$is_short | is.na(tolerance), Inf, tolerance / 2))
     tolerance <- grid_tolerance(goal, sums)
   }
+  if (family$kind == "ruin" && family$horizon[[1]] == Inf) {
+    is_certain <- which(1 - sums$value <= pmin.int(2 * sums$error, 1e-5) & !sums$is_short)
+    sums$gradient[is_certain, ] <- 0
+    if (length(is_certain) > 0 && model_kind(job$problem$setting$model)$has_claims) {
+      warn_certain_ruin(family$labels[is_certain])
+    }
+  }
   grid_estimate(sums, tolerance, family)
 }
 
@@ -122,6 +129,9 @@ grid_estimate <- function(sums, tolerance, family) {
     found <- sums$found[[k]]
     terms <- sums$solves[[k]]$term[!(abs(found$error) <= found$tolerance) %in% TRUE]
     failure[terms[!is_good[terms]]] <- found$failure
+  }
+  if (family$kind == "capital") {
+    failure[sums$is_flat] <- "no capital is needed"
   }
   new_estimate(
     pmin.int(pmax.int(sums$value, family$lower), family$upper),

@@ -50,6 +50,7 @@ void Generator::read_motion(double t, double mix) {
       half_variance_[q] += rate * integrals_[k].variance[q] / 2;
     }
   }
+  const bool is_compensated = std::any_of(model.sources.begin(), model.sources.end(), [](const Source& source) { return source.is_density; });
   for (int q = 0; q < count; ++q) {
     if (space_.fate[q] != Fate::kFree) continue;
     if (!std::isfinite(drift_[q] + half_variance_[q] + killing_[q])) {
@@ -59,12 +60,15 @@ void Generator::read_motion(double t, double mix) {
     const bool is_low = q % space_.basis.size == 0;
     const int inner = q + (is_low ? 1 : -1) * space_.basis.degree / 2;
     const double push = is_low ? drift_[q] : -drift_[q];
+    // The space closed this end on a sample of times, which may have missed this one.
+    const bool diffuses = std::abs(column(1)[q]) > std::abs(column(1)[inner]) / 2;
+    if (space_.rim[q] == Rim::kClosed && diffuses) throw Unresolved("the state passes the edge of its range");
     half_variance_[q] = 0;
     if (push > 1e-9 * std::abs(drift_[inner])) continue;
     if (space_.rim[q] == Rim::kOpen) {
       for (std::size_t k = 0; k < integrals_.size(); ++k) rates_[k * count + q] = 0;
-    } else if (push < -1e-6 * std::abs(drift_[inner]) && integrals_.empty()) {
-      throw Unresolved("the drift takes the state past the edge of its range");
+    } else if (push < -1e-6 * std::abs(drift_[inner]) && !is_compensated) {
+      throw Unresolved("the state passes the edge of its range");
     }
     if (space_.rim[q] == Rim::kOpen || push > -1e-6 * std::abs(drift_[inner])) drift_[q] = 0;
   }

@@ -286,13 +286,17 @@ Mesh first_mesh(Model& model) {
 
   // Many kinks are not given edges. Their payoffs are projected on the mesh instead.
   Vector soft = model.landmarks();
-  const auto is_remote = [&](double x) { return std::abs(x - starts.front()) > 1e8 * mesh.unit; };
-  soft.erase(std::remove_if(soft.begin(), soft.end(), is_remote), soft.end());
+  const auto is_needless = [&](double x) {
+    const bool is_kink = !model.kinks.empty() && std::abs(model.kinks[nearest(model.kinks, x)] - x) <= model.nudge(x, mesh.unit);
+    return is_kink || std::abs(x - starts.front()) > 1e8 * mesh.unit;
+  };
+  soft.erase(std::remove_if(soft.begin(), soft.end(), is_needless), soft.end());
   if (model.kinks.size() <= (model.has_jumps() ? 8U : 24U)) {
     mesh.kinks = model.kinks;
   } else {
-    soft.push_back(model.kinks.front() - mesh.unit / 7);
-    soft.push_back(model.kinks.back() + mesh.unit / 7);
+    const double margin = 1e-3 * (model.kinks[1] - model.kinks[0]);
+    soft.push_back(model.kinks.front() + margin);
+    soft.push_back(model.kinks.back() - margin);
   }
   Vector stops = model.breaks;
   stops.insert(stops.end(), mesh.kinks.begin(), mesh.kinks.end());

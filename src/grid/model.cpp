@@ -31,17 +31,17 @@ Vector search_grid(double centre, double unit) {
 
 void Work::add(double operations) {
   done_ += operations;
-  if (!(done_ < 3 * kLimit)) throw Unresolved("it needs too fine a grid");
-  if (done_ - paused_ > kLimit / 20) {
+  if (!(done_ < 3 * limit_)) throw Unresolved("it needs too fine a grid");
+  if (done_ - paused_ > 1e8) {
     paused_ = done_;
-    context_.pause(done_ / (3 * kLimit));
+    context_.pause(done_ / (3 * limit_));
   }
 }
 
 Model::Model(const Context& context, const Equation& equation, const Question& asked)
     : question(asked),
       numbers(asked.payoffs.front()),
-      work(context),
+      work(context, asked.terms.size()),
       motion(context.kernels, equation, equation.motion),
       stop(context.kernels, equation, equation.stop),
       terminal(context.kernels, equation, equation.terminal),
@@ -209,6 +209,23 @@ Vector Model::landmarks() {
   }
   merge_points(points, unit);
   return points;
+}
+
+void Model::check_poles(double low, double high) {
+  if (question.kind != Kind::kMean && question.kind != Kind::kShortfall) return;
+  for (int k = 0; k < static_cast<int>(question.payoffs.size()); ++k) {
+    for (const double x : kinks_of(k)) {
+      const double gap = nudge(x, unit);
+      if (!(x > low && x < high) || (!is_dated() && stops_at(x - gap) && stops_at(x + gap))) continue;
+      const Vector near{x - gap, x - 1e3 * gap, x + gap, x + 1e3 * gap};
+      for (Formula* payoff : {&terminal, &running}) {
+        const Vector paid = payoff->map(states(near, times.front()), question.payoffs[k]);
+        for (std::size_t i = 0; i < paid.size(); i += 2) {
+          if (std::abs(paid[i]) > 100 * std::abs(paid[i + 1])) throw Unresolved("the formula has a pole");
+        }
+      }
+    }
+  }
 }
 
 double Model::nudge(double x, double width) const {

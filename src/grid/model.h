@@ -11,15 +11,18 @@ namespace mcerror::grid {
 // interrupt.
 class Work {
  public:
-  explicit Work(const Context& context) : context_(context) {}
+  // The limit is about half a second's worth, and more for many terms.
+  Work(const Context& context, std::size_t terms)
+      : context_(context), limit_(1.2e9 + 2e6 * static_cast<double>(terms)) {}
   void add(double operations);
   [[nodiscard]] double done() const { return done_; }
 
-  // About one second's worth. No refinement starts beyond it, and three times it ends a solve.
-  static constexpr double kLimit = 2e9;
+  // No refinement starts beyond the limit, and three times it ends a solve.
+  [[nodiscard]] bool is_spent() const { return done_ > limit_; }
 
  private:
   const Context& context_;
+  double limit_;
   double done_ = 0;
   double paused_ = 0;
 };
@@ -63,6 +66,10 @@ class Model {
   const Vector& kinks_of(int payoff);
 
   Vector landmarks();
+
+  // Stops if a payoff grows without bound at a kink in this range. Its mean may then not exist,
+  // although the two sides cancel on every mesh.
+  void check_poles(double low, double high);
 
   // How far inside an element of this width its end at x is read.
   [[nodiscard]] double nudge(double x, double width) const;

@@ -47,6 +47,7 @@ class Refinement {
   Refinement(Model& model, Answer& answer)
       : model_(model), answer_(answer), mesh_(first_mesh(model)) {
     mesh_.time_level = 1;
+    model.check_poles(mesh_.edges.front(), mesh_.edges.back());
     if (model.question.kind != Kind::kMean) return;
     for (Formula* payoff : {&model.terminal, &model.paid, &model.running}) {
       for (const double paid : payoff->map(states(mesh_.edges, 0), model.numbers)) {
@@ -58,7 +59,7 @@ class Refinement {
 
   void run() {
     for (int round = 0; round < kMostRounds; ++round) {
-      is_last_ = is_last_ || round + 1 == kMostRounds || model_.work.done() > Work::kLimit;
+      is_last_ = is_last_ || round + 1 == kMostRounds || model_.work.is_spent();
       if (is_done()) return;
     }
   }
@@ -186,7 +187,7 @@ class Refinement {
       // first power the second gain is half the first, and three times as much is still to come.
       const double slowness = last_gain[k] / (kGainBySix * in_space_[k]);
       in_space_[k] = std::max(in_space_[k],
-                              last_gain[k] * (slowness > 0.25 ? std::min(8 * slowness, 6.0) : 2));
+                              last_gain[k] * (slowness > 0.25 ? std::min(12 * slowness, 10.0) : 3));
       if (returns) {
         const bool is_mean = model_.question.kind == Kind::kMean;
         in_range_[k] = std::max(in_range_[k], is_mean ? std::abs(1 - values_[k].value) : HUGE_VAL);

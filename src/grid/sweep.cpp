@@ -44,20 +44,6 @@ constexpr Method kMethod = stage_form();
 // An infinite horizon is one implicit Euler step of this length.
 constexpr double kForever = 1e60;
 
-void add_scaled(Vector& sum, double weight, const Vector& more) {
-  double* out = sum.data();
-  const double* in = more.data();
-  const std::size_t count = more.size();
-  // In pairs, which compilers vectorise at -O2.
-  for (std::size_t i = 0; i + 1 < count; i += 2) {
-    const double first = out[i] + weight * in[i];
-    const double second = out[i + 1] + weight * in[i + 1];
-    out[i] = first;
-    out[i + 1] = second;
-  }
-  if (count % 2 == 1) out[count - 1] += weight * in[count - 1];
-}
-
 // Calls `visit(point, node)` on each point.
 template <typename Visit>
 void each_point(const Space& space, const Visit& visit) {
@@ -75,6 +61,20 @@ void each_stopping_point(const Space& space, const Visit& visit) {
 }
 
 }  // namespace
+
+void add_scaled(Vector& sum, double weight, const Vector& more) {
+  double* out = sum.data();
+  const double* in = more.data();
+  const std::size_t count = more.size();
+  // In pairs, which compilers vectorise at -O2.
+  for (std::size_t i = 0; i + 1 < count; i += 2) {
+    const double first = out[i] + weight * in[i];
+    const double second = out[i + 1] + weight * in[i + 1];
+    out[i] = first;
+    out[i + 1] = second;
+  }
+  if (count % 2 == 1) out[count - 1] += weight * in[count - 1];
+}
 
 Payoff::Payoff(const Space& space, Vector numbers, const Vector& kinks)
     : space_(space), numbers_(std::move(numbers)), cuts_(space.cut(kinks)) {

@@ -12,6 +12,9 @@
 
 namespace mcerror::grid {
 
+// sum += weight * more
+void add_scaled(Vector& sum, double weight, const Vector& more);
+
 // What is paid, by point.
 class Payoff {
  public:

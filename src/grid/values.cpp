@@ -105,38 +105,45 @@ Payoff Discretisation::payoff_of(const Term& term, double level, Reading reading
   return {space_, numbers, model_.kinks_of(numbers)};
 }
 
-// Sums the states that each horizon's stencil and mixing need, and reads its terms once all are in.
+// Averages the states that the stencils need over the mixing, and reads a horizon's terms once the
+// last step of its stencil is in.
 Observer Discretisation::reader(const Group& group, const Vector& horizons,
                                 const Schedule& schedule, std::vector<Value>& values,
                                 const Reader& read) const {
-  struct Pending {
-    Group terms;
+  struct Kept {
     Vector state;
     std::size_t seen = 0;
+    Group due;  // the horizons whose stencils end here
   };
-  std::vector<Pending> pending(horizons.size());
   const std::vector<Term>& terms = model_.question.terms;
+  std::vector<Group> by_horizon(horizons.size());
   for (const std::size_t k : group) {
-    pending[std::lower_bound(horizons.begin(), horizons.end(), terms[k].horizon) - horizons.begin()]
-        .terms.push_back(k);
+    const auto place = std::lower_bound(horizons.begin(), horizons.end(), terms[k].horizon);
+    by_horizon[place - horizons.begin()].push_back(k);
   }
-  return [&, read, pending](int step, const Vector& state, double probability) mutable {
-    const auto& stencils = schedule.stencils;
-    for (auto it =
-             std::partition_point(stencils.begin(), stencils.end(),
-                                  [&](const Stencil& s) { return s.first + 2 * kStencil <= step; });
-         it != stencils.end() && it->first <= step + kStencil; ++it) {
-      const int place = step - it->first;
-      if (place < 0 || place >= static_cast<int>(it->weights.size())) continue;
-      Pending& own = pending[it - stencils.begin()];
-      own.state.resize(state.size());
-      for (std::size_t i = 0; i < state.size(); ++i)
-        own.state[i] += probability * it->weights[place] * state[i];
-      model_.work.add(2.0 * static_cast<double>(state.size()));
-      if (++own.seen < it->weights.size() * schedule.mixes.size()) continue;
-      for (const std::size_t k : own.terms) values[k] = read(terms[k], own.state);
-      own.state = Vector();
+  std::map<int, Kept> kept;
+  for (std::size_t h = 0; h < horizons.size(); ++h) {
+    const Stencil& stencil = schedule.stencils[h];
+    const int last = stencil.first + static_cast<int>(stencil.weights.size()) - 1;
+    for (int step = stencil.first; step < last; ++step) kept.try_emplace(step);
+    kept[last].due.push_back(h);
+  }
+  return [&, read, by_horizon = std::move(by_horizon), kept = std::move(kept)](int step, const Vector& state, double probability) mutable {
+    const auto own = kept.find(step);
+    if (own == kept.end()) return;
+    own->second.state.resize(state.size());
+    add_scaled(own->second.state, probability, state);
+    if (++own->second.seen < schedule.mixes.size()) return;
+    Vector sum;
+    for (const std::size_t h : own->second.due) {
+      const Stencil& stencil = schedule.stencils[h];
+      sum.assign(state.size(), 0);
+      auto part = kept.find(stencil.first);
+      for (const double weight : stencil.weights) add_scaled(sum, weight, (part++)->second.state);
+      model_.work.add(static_cast<double>(sum.size() * stencil.weights.size()));
+      for (const std::size_t k : by_horizon[h]) values[k] = read(terms[k], sum);
     }
+    kept.erase(kept.begin(), kept.lower_bound(step - kStencil));
   };
 }
 
@@ -153,6 +160,7 @@ Value Discretisation::mean(const Payoff& payoff, const Vector& state) const {
 
 Value Discretisation::tail(const Term& term, const Vector& state) {
   const Payoff outcome(space_, model_.question.payoffs[term.payoff], {});
+  std::vector<std::pair<double, double>> points;  // outcomes and their probabilities
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
   for (int q = 0; q < space_.points(); ++q) {
@@ -160,6 +168,7 @@ Value Discretisation::tail(const Term& term, const Vector& state) {
     if (space_.fate[q] == Fate::kLost) continue;
     const double value = is_free ? outcome.terminal[q] : outcome.paid[q];
     if (!std::isfinite(value)) return {};
+    points.emplace_back(value, state[(is_free ? kAlive : kStopped) * space_.points() + q]);
     low = std::min(low, value);
     high = std::max(high, value);
   }
@@ -172,9 +181,21 @@ Value Discretisation::tail(const Term& term, const Vector& state) {
   const Value centre = mean(outcome, state);
   Value found{0, centre.size};
   low -= 1e-9 * (std::abs(low) + found.size) + 1e-290;
-  const double at_low = excess(low);
-  const double at_high = excess(high);
+  double at_low = excess(low);
+  double at_high = excess(high);
   if (!(at_low < 0 && at_high >= 0)) return {};
+  // The points' own probabilities nearly always bracket the quantile closely.
+  std::sort(points.begin(), points.end());
+  if (side == kAbove) std::reverse(points.begin(), points.end());
+  std::size_t at = 0;
+  for (double sum = 0; at + 1 < points.size() && (sum += points[at].second) < mass;) ++at;
+  for (const std::size_t near : {std::max<std::size_t>(at, 2) - 2, std::min(at + 2, points.size() - 1)}) {
+    const double level = points[near].first;
+    if (!(level > low && level < high)) continue;
+    const double there = excess(level);
+    (there < 0 ? low : high) = level;
+    (there < 0 ? at_low : at_high) = there;
+  }
   found.value = found.level = find_root(excess, low, high, at_low, at_high, 46);
   const double gap = 1e-11 * (std::abs(found.level) + found.size) + 1e-290;
   const double beyond = mean(payoff_of(term, found.level, kExcess), state).value;
@@ -259,6 +280,10 @@ void Discretisation::backward(const Group& group, int level, bool in_order,
     weighed = {term.start, term.payoff};
     Value sum{0};
     add_products(weights.data(), state, sum);
+    // A value that cancels to 0 is judged against those around it.
+    for (std::size_t q = 0; question.kind == Kind::kMean && q < state.size(); ++q) {
+      if (weights[q] != 0) sum.size = std::max(sum.size, std::abs(state[q - q % space_.basis.size + space_.basis.degree / 2]));
+    }
     return sum;
   };
   Payoff payoff = payoff_of(question.terms[group.front()], 0, kOutcome);

@@ -41,17 +41,18 @@ brownian_fall <- function(gap, mu, sigma, horizon) {
     exp(-2 * mu * gap / sigma^2 + pnorm((mu * horizon - gap) / sd, log.p = TRUE))
 }
 
-# Ruin under exponential claims, as Prabhu's integral of Bessel functions (by Seal's formula).
-exponential_ruin <- function(u, lambda, rate, premium, horizon) {
-  n <- 0:(30 + ceiling(3 * (lambda * horizon + rate * u)))
-  above <- function(x, t) sum(dpois(n[-1], lambda * t) * pgamma(x, n[-1], rate, lower.tail = FALSE))
-  density <- function(x, t) sum(dpois(n[-1], lambda * t) * dgamma(x, n[-1], rate))
+# Ruin under gamma claims, by Seal's formula.
+gamma_ruin <- function(u, lambda, rate, premium, horizon, shape = 1) {
+  n <- 0:(30 + ceiling(2 * (lambda * horizon + rate * u / shape)))
+  a <- n * shape
+  above <- function(x, t) sum(dpois(n, lambda * t) * pgamma(x, a, rate, lower.tail = FALSE))
+  density <- function(x, t) sum(dpois(n, lambda * t) * dgamma(x, a, rate))
   survives <- function(t) {
     x <- premium * t
-    sum(dpois(n, lambda * t) * (pgamma(x, n, rate) - n / (rate * x) * pgamma(x, n + 1, rate)))
+    sum(dpois(n, lambda * t) * (pgamma(x, a, rate) - a / (rate * x) * pgamma(x, a + 1, rate)))
   }
-  returns <- Vectorize(function(s) premium * density(u + premium * s, s) * survives(horizon - s))
-  above(u + premium * horizon, horizon) + exact_integral(returns, 0, horizon, 2)
+  returns <- function(s) premium * density(u + premium * s, s) * survives(horizon - s)
+  above(u + premium * horizon, horizon) + exact_integral(Vectorize(returns), 0, horizon, 2)
 }
 
 grid_problems <- list(
@@ -335,9 +336,34 @@ grid_problems <- list(
       ruin_probability(horizon),
       u,
       function(p) {
-        exponential_ruin(u, p$lambda, p$rate, premium, horizon)
+        gamma_ruin(u, p$lambda, p$rate, premium, horizon)
       }
     )
+  },
+  busy_ruin = function() {
+    coef <- c(lambda = draw_scale(30, 300), shape = draw_scale(0.3, 5), rate = draw_scale(0.01, 1))
+    mean <- coef[["shape"]] / coef[["rate"]]
+    premium <- runif(1, 1, 1.2) * coef[["lambda"]] * mean
+    u <- runif(1, 0.1, 2) * sqrt(coef[["lambda"]] * (1 + 1 / coef[["shape"]])) * mean
+    grid_problem(risk_model("gamma", premium = premium), coef, ruin_probability(1), u, function(p) {
+      gamma_ruin(u, p$lambda, p$rate, premium, 1, p$shape)
+    })
+  },
+  heavy_ruin = function() {
+    coef <- c(lambda = draw_scale(1, 200), shape = runif(1, 1.6, 4), scale = draw_scale(0.1, 100))
+    cap <- sample(c(Inf, draw_scale(1, 50) * coef[["scale"]]), 1)
+    mean <- function(p) p[["scale"]] * (1 - (1 + cap / p[["scale"]])^(1 - p[["shape"]])) / (p[["shape"]] - 1)
+    premium <- runif(1, 1.05, 2) * coef[["lambda"]] * mean(coef)
+    model <- risk_model("pareto", premium = premium, retained = eval(bquote(~ pmin(z, .(cap)))))
+    # With no capital, ruin depends on the claims only through their mean.
+    grid_problem(model, coef, ruin_probability(Inf), 0, function(p) p$lambda * mean(p) / premium)
+  },
+  cev_absorbed = function() {
+    horizon <- draw_scale(1, 10)
+    coef <- c(s = draw_scale(0.7, 2), power = runif(1, 0.15, 0.8))
+    grid_problem(sde_model(~0, ~ s * x^power), coef, probability(~ x <= 0, horizon), 1, function(p) {
+      pgamma(1 / (2 * (p$s * (1 - p$power))^2 * horizon), 0.5 / (1 - p$power), lower.tail = FALSE)
+    })
   },
   capital = function() {
     premium <- runif(1, 1, 1.5)
@@ -350,7 +376,7 @@ grid_problems <- list(
       NULL,
       function(p) {
         exact_root(
-          function(u) log(exponential_ruin(u, p$lambda, p$rate, premium, horizon) / prob),
+          function(u) log(gamma_ruin(u, p$lambda, p$rate, premium, horizon) / prob),
           c(0.1, 50)
         )
       }

@@ -1,7 +1,7 @@
 # The grid solver's gradient: differences of the discrete solution, on the meshes and steps that the
 # values had. That solution is smooth in the parameters to about eleven digits, so a step that moves
-# some term by this share of itself leaves about four.
-grid_step_effect <- c(least = 1e-7, most = 1e-3)
+# some term by a share of itself in the first range leaves about four.
+grid_step_effects <- list(smooth = c(1e-7, 1e-3), noisy = c(3e-4, 1e-2))
 
 # `solves_at(theta)` gives the solves, and `sums` is what they found at `theta`.
 grid_gradient <- function(job, solves_at, sums, theta, goal) {
@@ -17,6 +17,7 @@ grid_gradient <- function(job, solves_at, sums, theta, goal) {
       sum_solves(solves, figures, count)
     }
     centre <- values_at(theta)
+    is_noisy <- any(vapply(sums$found, has_sliver, NA))
     variances <- if (length(goal$covariances) > 0) diag(goal$covariances[[1]]) else 0 * theta
     for (name in moving) {
       change <- function(step) {
@@ -27,24 +28,33 @@ grid_gradient <- function(job, solves_at, sums, theta, goal) {
         tryCatch(values_at(replace(theta, name, moved)), mcerror_error = function(e) NaN) - centre
       }
       sizes <- c(abs(theta[[name]]), sqrt(variances[[match(name, goal$parameters)]]), 1)
-      gradient[, name] <- grid_derivative(change, 3e-5 * sizes[sizes > 0][[1]], sums, is_used)
+      gradient[, name] <- grid_derivative(
+        change,
+        3e-5 * sizes[sizes > 0][[1]],
+        sums,
+        is_used,
+        is_noisy
+      )
     }
   }
   gradient[!is_used, ] <- NaN
   gradient
 }
 
+# Whether an element is so much narrower than the next that rounding may spoil a difference.
+has_sliver <- function(found) any(abs(diff(log10(diff(as.double(found$mesh$edges))))) > 4)
+
 # A forward difference serves if the `first` step has the right effect. Otherwise the step is
-# sought, and the differences are central where both sides exist.
-grid_derivative <- function(change, first, sums, is_used) {
+# sought, and the differences are central where both sides exist. On a mesh that `is_noisy` the step
+# is wide, and a derivative stands only if half the step confirms it.
+grid_derivative <- function(change, first, sums, is_used, is_noisy) {
   effect_of <- function(moved) {
     shares <- (abs(moved) / pmax.int(sums$size, 1e-300))[is_used]
     if (any(is.finite(shares))) max(shares[is.finite(shares)]) else NA
   }
-  least <- grid_step_effect[["least"]]
-  most <- grid_step_effect[["most"]]
+  range <- if (is_noisy) grid_step_effects$noisy else grid_step_effects$smooth
   ahead <- change(first)
-  if (all(is.finite(ahead[is_used])) && effect_of(ahead) >= least && effect_of(ahead) <= most) {
+  if (!is_noisy && all(is.finite(ahead[is_used])) && findInterval(effect_of(ahead), range) == 1) {
     return(ahead / first)
   }
   steps <- numeric()
@@ -57,8 +67,12 @@ grid_derivative <- function(change, first, sums, is_used) {
     }
     changes[[match(step, steps)]]
   }
-  step <- difference_step(function(step) effect_of(central(step)), first, least, most)
+  step <- difference_step(function(step) effect_of(central(step)), first, range[[1]], range[[2]])
   moved <- central(step)
+  if (is_noisy) {
+    doubt <- abs(moved - 2 * central(step / 2))
+    moved[!(doubt <= 1e-3 * abs(moved) + 3e-9 * step / first * sums$size) %in% TRUE] <- NaN
+  }
   replace(moved, which(abs(moved) < 1e-12 * sums$scale), 0) / step
 }
 

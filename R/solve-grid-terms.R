@@ -135,7 +135,9 @@ is_drawdown <- function(y, used) {
   statistic <- used[[1]]
   sides <- list(statistic$leaf, statistic$inner)
   gap <- do.call(node_sub, if (statistic$name == "maximum") sides else rev(sides))
-  is_extreme(statistic) && is.null(statistic$times) && setequal(keys_of(y$args), keys_of(list(gap, 0)))
+  is_extreme(statistic) &&
+    is.null(statistic$times) &&
+    setequal(keys_of(y$args), keys_of(list(gap, 0)))
 }
 
 statistic_products <- function(statistic, context) {

@@ -90,11 +90,12 @@ grid::Question read_question(const Rcpp::List& list) {
 Rcpp::List write_mesh(const grid::Mesh& mesh) {
   using Rcpp::Named;
   const auto& [low, high] = mesh.ends;
-  return Rcpp::List::create(
-      Named("edges") = mesh.edges, Named("breaks") = mesh.breaks, Named("kinks") = mesh.kinks,
-      Named("is_open") = std::vector<bool>{low.is_open, high.is_open},
-      Named("inner") = grid::Vector{low.inner, high.inner}, Named("unit") = mesh.unit,
-      Named("time_level") = mesh.time_level, Named("mark_level") = mesh.mark_level);
+  return Rcpp::List::create(Named("edges") = mesh.edges, Named("breaks") = mesh.breaks,
+                            Named("kinks") = mesh.kinks, Named("landmarks") = mesh.landmarks,
+                            Named("is_open") = std::vector<bool>{low.is_open, high.is_open},
+                            Named("inner") = grid::Vector{low.inner, high.inner},
+                            Named("unit") = mesh.unit, Named("time_level") = mesh.time_level,
+                            Named("mark_level") = mesh.mark_level);
 }
 
 grid::Mesh read_mesh(const Rcpp::List& list) {
@@ -103,6 +104,7 @@ grid::Mesh read_mesh(const Rcpp::List& list) {
   grid::Mesh mesh{field<grid::Vector>(list, "edges"),
                   field<grid::Vector>(list, "breaks"),
                   field<grid::Vector>(list, "kinks"),
+                  field<grid::Vector>(list, "landmarks"),
                   {grid::End{is_open.at(0), inner.at(0)}, grid::End{is_open.at(1), inner.at(1)}},
                   list["unit"],
                   list["time_level"],

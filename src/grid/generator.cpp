@@ -50,7 +50,8 @@ void Generator::read_motion(double t, double mix) {
       half_variance_[q] += rate * integrals_[k].variance[q] / 2;
     }
   }
-  const bool is_compensated = std::any_of(model.sources.begin(), model.sources.end(), [](const Source& source) { return source.is_density; });
+  const bool is_compensated = std::any_of(model.sources.begin(), model.sources.end(),
+                                          [](const Source& source) { return source.is_density; });
   for (int q = 0; q < count; ++q) {
     if (space_.fate[q] != Fate::kFree) continue;
     if (!std::isfinite(drift_[q] + half_variance_[q] + killing_[q])) {
@@ -62,7 +63,8 @@ void Generator::read_motion(double t, double mix) {
     const double push = is_low ? drift_[q] : -drift_[q];
     // The space closed this end on a sample of times, which may have missed this one.
     const bool diffuses = std::abs(column(1)[q]) > std::abs(column(1)[inner]) / 2;
-    if (space_.rim[q] == Rim::kClosed && diffuses) throw Unresolved("the state passes the edge of its range");
+    if (space_.rim[q] == Rim::kClosed && diffuses)
+      throw Unresolved("the state passes the edge of its range");
     half_variance_[q] = 0;
     if (push > 1e-9 * std::abs(drift_[inner])) continue;
     if (space_.rim[q] == Rim::kOpen) {

@@ -284,13 +284,16 @@ Mesh first_mesh(Model& model) {
   }
   model.find_edges(mesh.unit);
 
-  // Many kinks are not given edges. Their payoffs are projected on the mesh instead.
-  Vector soft = model.landmarks();
+  mesh.landmarks = model.landmarks();
+  Vector soft = mesh.landmarks;
   const auto is_needless = [&](double x) {
-    const bool is_kink = !model.kinks.empty() && std::abs(model.kinks[nearest(model.kinks, x)] - x) <= model.nudge(x, mesh.unit);
+    const bool is_kink = !model.kinks.empty() && std::abs(model.kinks[nearest(model.kinks, x)] -
+                                                          x) <= model.nudge(x, mesh.unit);
     return is_kink || std::abs(x - starts.front()) > 1e8 * mesh.unit;
   };
   soft.erase(std::remove_if(soft.begin(), soft.end(), is_needless), soft.end());
+  if (soft.empty()) mesh.landmarks.clear();
+  // Many kinks are not given edges. Their payoffs are projected on the mesh instead.
   if (model.kinks.size() <= (model.has_jumps() ? 8U : 24U)) {
     mesh.kinks = model.kinks;
   } else {
@@ -316,17 +319,16 @@ Mesh first_mesh(Model& model) {
                                             1.5 * mesh.unit)});
   }
 
-  // The march begins on the lowest start, or on a stop that is the same but for rounding.
-  const Vector hard = stops;
   const auto gap_to_stop = [&](double x) {
-    return hard.empty() ? HUGE_VAL : std::abs(hard[nearest(hard, x)] - x);
+    return stops.empty() ? HUGE_VAL : std::abs(stops[nearest(stops, x)] - x);
   };
-  if (gap_to_stop(starts.front()) < model.nudge(starts.front(), mesh.unit)) {
-    starts.front() = hard[nearest(hard, starts.front())];
-  }
   for (const double x : soft) {
-    if (std::min(gap_to_stop(x), std::abs(x - starts.front())) > 1e-7 * mesh.unit)
-      stops.push_back(x);
+    if (gap_to_stop(x) > 100 * model.nudge(x, mesh.unit))
+      stops.insert(std::lower_bound(stops.begin(), stops.end(), x), x);
+  }
+  // The march begins on the lowest start, or on a stop that is the same but for rounding.
+  if (gap_to_stop(starts.front()) < model.nudge(starts.front(), mesh.unit)) {
+    starts.front() = stops[nearest(stops, starts.front())];
   }
   Vector& edges = mesh.edges;
   edges = {starts.front()};
@@ -344,13 +346,7 @@ Mesh first_mesh(Model& model) {
     if (narrow < wide / 8 && !is_inner)
       edges.erase(edges.begin() + static_cast<std::ptrdiff_t>(first));
   }
-  const auto is_no_edge = [&](double x) {
-    return !std::binary_search(edges.begin(), edges.end(), x);
-  };
   mesh.breaks = model.breaks;
-  for (Vector* points : {&mesh.breaks, &mesh.kinks}) {
-    points->erase(std::remove_if(points->begin(), points->end(), is_no_edge), points->end());
-  }
   return mesh;
 }
 
@@ -407,17 +403,19 @@ Mesh trimmed(Mesh mesh, std::array<bool, 2> sides) {
 
 Mesh moved(Model& model, Mesh mesh) {
   const auto refuse = [] { throw Unresolved("its kinks appear or vanish as the parameters move"); };
-  std::map<double, double> shifts{{mesh.edges.front(), 0}, {mesh.edges.back(), 0}};
-  const auto follow = [&](Vector& old, const Vector& now) {
-    if (now.empty() && !old.empty()) refuse();
-    for (double& x : old) {
-      const double found = now[nearest(now, x)];
-      shifts[x] = found - x;
-      x = found;
+  // Points keep their order, so the ends of a narrow window may move by more than its width.
+  std::map<double, double> shifts;
+  const auto follow = [&](const Vector& old, const Vector& now) {
+    for (std::size_t k = 0; k < old.size(); ++k) {
+      if (!std::binary_search(mesh.edges.begin(), mesh.edges.end(), old[k])) continue;
+      if (now.empty()) refuse();
+      shifts.emplace(old[k], now[now.size() == old.size() ? k : nearest(now, old[k])] - old[k]);
     }
   };
   follow(mesh.breaks, model.breaks);
   follow(mesh.kinks, model.kinks);
+  if (!mesh.landmarks.empty()) follow(mesh.landmarks, model.landmarks());
+  shifts.insert({{mesh.edges.front(), 0}, {mesh.edges.back(), 0}});
   for (double& x : mesh.edges) {
     const auto above = shifts.lower_bound(x);
     if (above->first == x) {

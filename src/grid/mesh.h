@@ -18,7 +18,7 @@ bool extend(const Model& model, Mesh& mesh, int side);
 // The mesh up to the `inner` edge of each side that is chosen.
 Mesh trimmed(Mesh mesh, std::array<bool, 2> sides);
 
-// The mesh with its breaks and kinks where `model` has them.
+// The mesh with its breaks, kinks and landmarks where `model` has them.
 Mesh moved(Model& model, Mesh mesh);
 
 // Whether the diffusion vanishes at `edge`, seen from the state `inside`.

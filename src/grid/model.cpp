@@ -216,12 +216,14 @@ void Model::check_poles(double low, double high) {
   for (int k = 0; k < static_cast<int>(question.payoffs.size()); ++k) {
     for (const double x : kinks_of(k)) {
       const double gap = nudge(x, unit);
-      if (!(x > low && x < high) || (!is_dated() && stops_at(x - gap) && stops_at(x + gap))) continue;
+      if (!(x > low && x < high) || (!is_dated() && stops_at(x - gap) && stops_at(x + gap)))
+        continue;
       const Vector near{x - gap, x - 1e3 * gap, x + gap, x + 1e3 * gap};
       for (Formula* payoff : {&terminal, &running}) {
-        const Vector paid = payoff->map(states(near, times.front()), question.payoffs[k]);
-        for (std::size_t i = 0; i < paid.size(); i += 2) {
-          if (std::abs(paid[i]) > 100 * std::abs(paid[i + 1])) throw Unresolved("the formula has a pole");
+        const Vector seen = payoff->map(states(near, times.front()), question.payoffs[k]);
+        for (std::size_t i = 0; i < seen.size(); i += 2) {
+          if (std::abs(seen[i]) > 100 * std::abs(seen[i + 1]))
+            throw Unresolved("the formula has a pole");
         }
       }
     }

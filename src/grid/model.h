@@ -65,6 +65,7 @@ class Model {
   Vector kinks_of(const Vector& payoff);
   const Vector& kinks_of(int payoff);
 
+  // The points that frame the narrow features which smooth formulas may have.
   Vector landmarks();
 
   // Stops if a payoff grows without bound at a kink in this range. Its mean may then not exist,

@@ -85,8 +85,10 @@ struct End {
 
 struct Mesh {
   Vector edges;
-  Vector breaks;  // the edges at which the equation kinks. They move with the parameters,
-  Vector kinks;   // as do those at which a payoff does.
+  // As the model had them (model.h). Edges at these points move with the parameters.
+  Vector breaks;
+  Vector kinks;
+  Vector landmarks;
   std::array<End, 2> ends;
   double unit = 1;     // about how far the process moves
   int time_level = 0;  // each level doubles the steps

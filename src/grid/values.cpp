@@ -128,7 +128,8 @@ Observer Discretisation::reader(const Group& group, const Vector& horizons,
     for (int step = stencil.first; step < last; ++step) kept.try_emplace(step);
     kept[last].due.push_back(h);
   }
-  return [&, read, by_horizon = std::move(by_horizon), kept = std::move(kept)](int step, const Vector& state, double probability) mutable {
+  return [&, read, by_horizon = std::move(by_horizon), kept = std::move(kept)](
+             int step, const Vector& state, double probability) mutable {
     const auto own = kept.find(step);
     if (own == kept.end()) return;
     own->second.state.resize(state.size());
@@ -189,7 +190,8 @@ Value Discretisation::tail(const Term& term, const Vector& state) {
   if (side == kAbove) std::reverse(points.begin(), points.end());
   std::size_t at = 0;
   for (double sum = 0; at + 1 < points.size() && (sum += points[at].second) < mass;) ++at;
-  for (const std::size_t near : {std::max<std::size_t>(at, 2) - 2, std::min(at + 2, points.size() - 1)}) {
+  for (const std::size_t near :
+       {std::max<std::size_t>(at, 2) - 2, std::min(at + 2, points.size() - 1)}) {
     const double level = points[near].first;
     if (!(level > low && level < high)) continue;
     const double there = excess(level);
@@ -282,7 +284,9 @@ void Discretisation::backward(const Group& group, int level, bool in_order,
     add_products(weights.data(), state, sum);
     // A value that cancels to 0 is judged against those around it.
     for (std::size_t q = 0; question.kind == Kind::kMean && q < state.size(); ++q) {
-      if (weights[q] != 0) sum.size = std::max(sum.size, std::abs(state[q - q % space_.basis.size + space_.basis.degree / 2]));
+      if (weights[q] != 0)
+        sum.size = std::max(sum.size,
+                            std::abs(state[q - q % space_.basis.size + space_.basis.degree / 2]));
     }
     return sum;
   };

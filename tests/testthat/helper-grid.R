@@ -352,7 +352,9 @@ grid_problems <- list(
   heavy_ruin = function() {
     coef <- c(lambda = draw_scale(1, 200), shape = runif(1, 1.6, 4), scale = draw_scale(0.1, 100))
     cap <- sample(c(Inf, draw_scale(1, 50) * coef[["scale"]]), 1)
-    mean <- function(p) p[["scale"]] * (1 - (1 + cap / p[["scale"]])^(1 - p[["shape"]])) / (p[["shape"]] - 1)
+    mean <- function(p) {
+      p[["scale"]] * (1 - (1 + cap / p[["scale"]])^(1 - p[["shape"]])) / (p[["shape"]] - 1)
+    }
     premium <- runif(1, 1.05, 2) * coef[["lambda"]] * mean(coef)
     model <- risk_model("pareto", premium = premium, retained = eval(bquote(~ pmin(z, .(cap)))))
     # With no capital, ruin depends on the claims only through their mean.
@@ -361,9 +363,15 @@ grid_problems <- list(
   cev_absorbed = function() {
     horizon <- draw_scale(1, 10)
     coef <- c(s = draw_scale(0.7, 2), power = runif(1, 0.15, 0.8))
-    grid_problem(sde_model(~0, ~ s * x^power), coef, probability(~ x <= 0, horizon), 1, function(p) {
-      pgamma(1 / (2 * (p$s * (1 - p$power))^2 * horizon), 0.5 / (1 - p$power), lower.tail = FALSE)
-    })
+    grid_problem(
+      sde_model(~0, ~ s * x^power),
+      coef,
+      probability(~ x <= 0, horizon),
+      1,
+      function(p) {
+        pgamma(1 / (2 * (p$s * (1 - p$power))^2 * horizon), 0.5 / (1 - p$power), lower.tail = FALSE)
+      }
+    )
   },
   capital = function() {
     premium <- runif(1, 1, 1.5)

@@ -6,7 +6,10 @@ expect_grid <- function(model, coef, functional, exact, ..., digits = 4) {
   table <- as.data.frame(answer)
   at <- function(shift) do.call(exact, as.list(coef + shift))
   truth <- at(0)
-  expect_lt(max(abs(table$estimate - truth) - 2 * abs(table$grid_bias) - 1e-11 * abs(truth)), 1e-300)
+  expect_lt(
+    max(abs(table$estimate - truth) - 2 * abs(table$grid_bias) - 1e-11 * abs(truth)),
+    1e-300
+  )
   expect_lt(max(abs(table$estimate / truth - 1)), 10^-digits)
   changes <- vapply(seq_along(coef), FUN.VALUE = truth, function(k) {
     step <- 1e-5 * coef * (seq_along(coef) == k)
@@ -44,40 +47,76 @@ test_that("many starts, horizons and strikes come out right together", {
     brownian_fall(0.5, mu, sigma, horizons)
   })
   strikes <- seq(60, 180, length.out = 300)
-  expect_grid(gbm_model(), c(mu = 0.1, sigma = 0.2), digital_option(strikes, 1, 0), x0 = 100, function(mu, sigma) {
-    pnorm(log(100) - sigma^2 / 2, log(strikes), sigma)
-  })
+  expect_grid(
+    gbm_model(),
+    c(mu = 0.1, sigma = 0.2),
+    digital_option(strikes, 1, 0),
+    x0 = 100,
+    function(mu, sigma) {
+      pnorm(log(100) - sigma^2 / 2, log(strikes), sigma)
+    }
+  )
   # The middle start's mean is 0, which has no relative error.
   still <- as_fit(brownian_model(), c(mu = 0, sigma = 1))
-  expect_equal(unname(coef(by_grid(still, expected_value(~x, 1), x0 = -1:1))), -1:1, tolerance = 1e-8)
+  expect_equal(
+    unname(coef(by_grid(still, expected_value(~x, 1), x0 = -1:1))),
+    -1:1,
+    tolerance = 1e-8
+  )
 })
 
 test_that("a rare probability is right in relative terms, in any units", {
   for (unit in c(1e-9, 1e9)) {
-    expect_grid(brownian_model(), walk * unit, ruin_probability(1), x0 = 6 * unit, function(mu, sigma) {
-      brownian_fall(6 * unit, mu, sigma, 1)
-    })
+    expect_grid(
+      brownian_model(),
+      walk * unit,
+      ruin_probability(1),
+      x0 = 6 * unit,
+      function(mu, sigma) {
+        brownian_fall(6 * unit, mu, sigma, 1)
+      }
+    )
   }
 })
 
 test_that("narrow windows and bumps are seen, in the state and in time", {
-  expect_grid(brownian_model(), walk, expected_value(~ dnorm(x, 0.77, 1e-4), 1), x0 = 0, function(mu, sigma) {
-    dnorm(0.77, mu, sqrt(sigma^2 + 1e-8))
-  })
+  expect_grid(
+    brownian_model(),
+    walk,
+    expected_value(~ dnorm(x, 0.77, 1e-4), 1),
+    x0 = 0,
+    function(mu, sigma) {
+      dnorm(0.77, mu, sqrt(sigma^2 + 1e-8))
+    }
+  )
   for (window in c(~ a * 365 * (abs(t - 7.3) < 1 / 730), ~ a * dnorm(t, 7.3, 1e-3))) {
-    expect_grid(sde_model(window, ~0.3), c(a = 2), expected_value(~x, 10), x0 = 1, function(a) 1 + a)
+    expect_grid(sde_model(window, ~0.3), c(a = 2), expected_value(~x, 10), x0 = 1, function(a) {
+      1 + a
+    })
   }
 })
 
 test_that("what is paid at a stop may depend on when it comes, however long the horizon", {
-  expect_grid(brownian_model(), walk, expected_value(~ exp(-t), 1e4, until = ~ x > 1), x0 = 0, function(mu, sigma) {
-    exp((mu - sqrt(mu^2 + 2 * sigma^2)) / sigma^2)
-  })
+  expect_grid(
+    brownian_model(),
+    walk,
+    expected_value(~ exp(-t), 1e4, until = ~ x > 1),
+    x0 = 0,
+    function(mu, sigma) {
+      exp((mu - sqrt(mu^2 + 2 * sigma^2)) / sigma^2)
+    }
+  )
   # The deficit at ruin is exponential, as the claims are.
   deficit <- expected_value(~ pmax(-x, 0), 10, until = ~ x < 0)
-  expect_grid(risk_model("exp", premium = 1.2), c(lambda = 1, rate = 1), deficit, x0 = 5, function(lambda, rate) {
-    gamma_ruin(5, lambda, rate, 1.2, 10) / rate
-  })
+  expect_grid(
+    risk_model("exp", premium = 1.2),
+    c(lambda = 1, rate = 1),
+    deficit,
+    x0 = 5,
+    function(lambda, rate) {
+      gamma_ruin(5, lambda, rate, 1.2, 10) / rate
+    }
+  )
 })
 
 test_that("the gradient follows barriers, steps, starts and times that the parameters move", {
@@ -85,13 +124,42 @@ test_that("the gradient follows barriers, steps, starts and times that the param
   expect_grid(model, c(m = 0.4, s = 0.7), probability(~ minimum(x) < m, 2), function(m, s) {
     brownian_fall(2 * s - m, m, s, 2)
   })
-  expect_grid(brownian_model(), walk, probability(~ x > sigma, 1), x0 = 0, function(mu, sigma) pnorm(mu, sigma, sigma))
-  expect_grid(sde_model(~ m * (t < w), ~s), c(m = 1, w = 1, s = 0.5), expected_value(~ x^2, 2), x0 = 0, function(m, w, s) {
-    (m * w)^2 + 2 * s^2
+  expect_grid(brownian_model(), walk, probability(~ x > sigma, 1), x0 = 0, function(mu, sigma) {
+    pnorm(mu, sigma, sigma)
   })
+  expect_grid(
+    sde_model(~ m * (t < w), ~s),
+    c(m = 1, w = 1, s = 0.5),
+    expected_value(~ x^2, 2),
+    x0 = 0,
+    function(m, w, s) {
+      (m * w)^2 + 2 * s^2
+    }
+  )
   capped <- risk_model("exp", premium = 1.5, retained = ~ pmin(z, cap))
-  expect_grid(capped, c(lambda = 1, rate = 0.7, cap = 2), ruin_probability(Inf), x0 = 0, function(lambda, rate, cap) {
-    lambda * pexp(cap, rate) / rate / 1.5
+  expect_grid(
+    capped,
+    c(lambda = 1, rate = 0.7, cap = 2),
+    ruin_probability(Inf),
+    x0 = 0,
+    function(lambda, rate, cap) {
+      lambda * pexp(cap, rate) / rate / 1.5
+    }
+  )
+})
+
+test_that("the gradient follows a steep ramp or a narrow bump that a parameter moves", {
+  for (ramp in c(~ plogis(1e7 * (x - sigma)), ~ pmin(pmax(1e8 * (x - sigma), 0), 1))) {
+    answer <- by_grid(walking, expected_value(ramp, 1), x0 = 0)
+    expect_equal(
+      unname(answer$gradient[1, ]),
+      dnorm(-0.625) * c(1.25, -0.3 / 0.64),
+      tolerance = 2e-3
+    )
+  }
+  bump <- expected_value(~ dnorm(x, sigma, 1e-5), 1)
+  expect_grid(brownian_model(), walk, bump, x0 = 0, function(mu, sigma) {
+    dnorm(sigma, mu, sqrt(sigma^2 + 1e-10))
   })
 })
 
@@ -101,24 +169,46 @@ test_that("sums of integrals, dates, barriers and extremes are taken apart", {
   expect_grid(gbm_model(), stock, parts, x0 = 1, function(mu, sigma) {
     mean(exp((2 * mu + sigma^2) * 1:4 / 4)) + 2 * exp(mu / 2) - expm1(2 * mu) / (2 * mu) + 3
   })
-  expect_grid(gbm_model(), stock, lookback_option(1, 0.05, type = "put"), x0 = 1, function(mu, sigma) {
-    passes <- function(y) exp(y) * brownian_fall(y, sigma^2 / 2 - 0.05, sigma, 1)
-    exp(-0.05) * (1 + exact_integral(passes, 0, 3)) - 1
-  })
+  expect_grid(
+    gbm_model(),
+    stock,
+    lookback_option(1, 0.05, type = "put"),
+    x0 = 1,
+    function(mu, sigma) {
+      passes <- function(y) exp(y) * brownian_fall(y, sigma^2 / 2 - 0.05, sigma, 1)
+      exp(-0.05) * (1 + exact_integral(passes, 0, 3)) - 1
+    }
+  )
   either <- probability(~ minimum(x) < -1 | maximum(x) > 50, 1)
-  expect_grid(brownian_model(), walk, either, x0 = 0, function(mu, sigma) brownian_fall(1, mu, sigma, 1))
+  expect_grid(brownian_model(), walk, either, x0 = 0, function(mu, sigma) {
+    brownian_fall(1, mu, sigma, 1)
+  })
 })
 
 test_that("coefficients that step, and walls at both ends, are respected", {
   # Oscillating Brownian motion spends its time on each side in inverse proportion to the diffusion.
-  expect_grid(sde_model(~0, ~ ifelse(x > 0, a, b)), c(a = 1, b = 3), probability(~ x > 0, 1), x0 = 0, function(a, b) b / (a + b))
+  expect_grid(
+    sde_model(~0, ~ ifelse(x > 0, a, b)),
+    c(a = 1, b = 3),
+    probability(~ x > 0, 1),
+    x0 = 0,
+    function(a, b) b / (a + b)
+  )
   jacobi <- sde_model(~ k * (m - x), ~ s * sqrt(x * (1 - x)))
-  expect_grid(jacobi, c(k = 1, m = 0.3, s = 1.5), expected_value(~x, 1), x0 = 0.8, function(k, m, s) m + (0.8 - m) * exp(-k))
+  expect_grid(
+    jacobi,
+    c(k = 1, m = 0.3, s = 1.5),
+    expected_value(~x, 1),
+    x0 = 0.8,
+    function(k, m, s) m + (0.8 - m) * exp(-k)
+  )
 })
 
 test_that("jumps may be counts, or endless with infinite variation", {
   counts <- risk_model(~ pois(m), premium = 2.5)
-  expect_grid(counts, c(lambda = 1, m = 2), ruin_probability(Inf), x0 = 0, function(lambda, m) lambda * m / 2.5)
+  expect_grid(counts, c(lambda = 1, m = 2), ruin_probability(Inf), x0 = 0, function(lambda, m) {
+    lambda * m / 2.5
+  })
   tempered <- sde_model(~0, ~0, levy_jumps(~ a * exp(-b * abs(z)) / abs(z)^2.5, c(-Inf, Inf)))
   expect_grid(tempered, c(a = 0.2, b = 3), expected_value(~ cos(x), 1), x0 = 0, function(a, b) {
     exp(2 * a * gamma(-1.5) * (Re((b + 1i)^1.5) - b^1.5))
@@ -148,7 +238,12 @@ test_that("what has no mean, or none that a grid can find, is passed on", {
 
 test_that("terms that need more than one state's equation are not supported", {
   expect_passed_on(known_stock, asian_option(100, 1, 0.03), "more of the path", x0 = 100)
-  expect_passed_on(walking, expected_value(~t, 1, until = ~ x > 1 + t), "moves with the time", x0 = 0)
+  expect_passed_on(
+    walking,
+    expected_value(~t, 1, until = ~ x > 1 + t),
+    "moves with the time",
+    x0 = 0
+  )
   expect_passed_on(known_stock, required_capital(0.1, 1, barrier = -1), "barrier is not")
   heston <- as_fit(heston_model(), c(mu = 0, kappa = 2, theta = 0.04, xi = 0.7, rho = -0.7))
   start <- c(x = 1, v = 0.09)

@@ -85,11 +85,11 @@ describe_measure <- function(measure) {
     dividend <- measure$rate - measure$growth
     paste0(
       "risk-neutral at rate ",
-      format(measure$rate),
-      if (dividend != 0) paste(", dividend", format(dividend))
+      signif(measure$rate, 7),
+      if (dividend != 0) paste(", dividend", signif(dividend, 7))
     )
   } else if (!is.null(measure$premium)) {
-    paste("as fitted, less a risk premium of", format(measure$premium))
+    paste("as fitted, less a risk premium of", signif(measure$premium, 7))
   } else {
     "real-world, as fitted"
   }
@@ -109,7 +109,7 @@ describe_starts <- function(job, x0) {
       distinct <- first_alike(start, term_count(family))
       shown <- lapply(start, function(values) values[unique(distinct)])
       states <- substring(label_suffixes(shown, length(shown[[1]])), 3)
-      paste0(states, if (clock != 0) paste(" at t =", format(clock)), " (", origin, ")")[match(
+      paste0(states, if (clock != 0) paste(" at t =", signif(clock, 7)), " (", origin, ")")[match(
         distinct,
         unique(distinct)
       )]

@@ -70,7 +70,7 @@ describe_surprises <- function(job, fit) {
   setting <- job$problem$setting
   c(
     if (!is.null(setting$truncation)) {
-      paste0("Claims are those of at least ", format(setting$truncation), ", the fit's truncation.")
+      paste0("Claims are those of at least ", signif(setting$truncation, 7), ", the fit's truncation.")
     },
     if (!is.null(setting$measure$growth) && length(setting$model$states) > 1) {
       "Only x is priced as an asset. The other states keep their fitted drifts."

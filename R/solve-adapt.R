@@ -45,6 +45,8 @@ adapt <- function(run, sampler, theta, goal) {
   left <- if (is.null(goal$paths)) budget else Inf
   tolerance <- goal$tolerance
   found <- list()
+  # Among very many terms a few always have next to no stat_se, and would set the cost of all.
+  is_crowd <- length(run$terms$row) > 8 * most_terms_together
   wanted <- sampler$opening(run, goal)
   repeat {
     cost <- sampler$cost(run)
@@ -54,7 +56,7 @@ adapt <- function(run, sampler, theta, goal) {
       next
     }
     goal["tolerance"] <- list(tolerance[run$sample$rows])
-    verdict <- judge_sample(run$sample, theta, goal, cost * wanted / budget)
+    verdict <- judge_sample(run$sample, theta, goal, max(cost * wanted / budget, is_crowd))
     stays <- !rep_len(sampler$defers(run, verdict, goal), length(verdict$shortfall))
     finer <- if (any(verdict$too_coarse[stays]) && 2 * cost * wanted <= left) sampler$refine(run)
     more <- goal$paths %||%

@@ -16,7 +16,9 @@ engine_sampler <- function(may_defer = FALSE) {
 # with as many paths as a millisecond or two allow, which is most often enough. Even given paths
 # start with a trial, if that may show the grid or the sampling to be wrong.
 opening_paths <- function(run, goal) {
-  usual <- min(max(2^floor(log2(2e7 / sum(grid_costs(run)))), fewest_paths), 2^17)
+  # A goal that the statistical error sets is most often met at once, and by far.
+  work <- if (length(goal$covariances) > 0) 5e6 else 2e7
+  usual <- min(max(2^floor(log2(work / sum(grid_costs(run)))), fewest_paths), 2^17)
   is_trial <- is_extrapolated(run) || run$options$sampling == "auto"
   min(goal$paths, if (is.null(goal$paths) || is_trial) usual)
 }
@@ -105,6 +107,9 @@ with_known_errors <- function(sample, run) {
     rarity(sample) * sqrt(thresholds$carrying_paths / run$paths),
     0
   )
+  if (is.null(run$want$focus) && run$options$sampling == "auto") {
+    sample$thinness[which(is_lopsided(sample, run$paths))] <- 4
+  }
   if (!is.null(run$plan$heights)) {
     sample$se <- sqrt(sample$se^2 + (height_error * run$rate * sample$mean)^2)
   }

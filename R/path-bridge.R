@@ -47,13 +47,20 @@ is_monotone <- function(dynamics, x) {
 
 diffuses <- function(dynamics, x) !is_number(variance_rate(dynamics, x), 0)
 
-bridge_variance <- function(dynamics, x, before, h) {
-  halfway <- view_from(before, time = node(before$time + 0.5 * h))
-  node_mul(h, see(halfway, variance_rate(dynamics, x)))
+# The variance of `x` over a move. A square-root state that only scales the noise is taken halfway.
+bridge_variance <- function(dynamics, x, before, after, move) {
+  scaling <- dynamics$is_root & !names(dynamics$states) %in% leaf_names(list(x), "state")
+  middle <- sapply(names(dynamics$states)[scaling], simplify = FALSE, function(state) {
+    node(0.5 * (stored(before, state) + stored(after, state)))
+  })
+  halfway <- view_from(move_middle(before, move), state_updates(middle))
+  node_mul(move$h, see(halfway, variance_rate(dynamics, x)))
 }
 
 # The running maximum, drawn from its law within each step. A minimum is minus a maximum.
-maximum_statistic <- function(path, x) {
+# With `unstopped`, that law is conditional: `unstopped(before, after, move)` is the probability
+# that the move rises so far as to stop the path, and `stop` identifies the condition.
+maximum_statistic <- function(path, x, stop = NULL, unstopped = NULL) {
   if (level_of(x) <= 1) {
     return(x)
   }
@@ -64,7 +71,7 @@ maximum_statistic <- function(path, x) {
   }
   straight <- if (is.null(form)) x else node_mul(form$sign, form$y)
   bridged <- diffuses(dynamics, x)
-  add_statistic(path, list("maximum", x), function(own) {
+  add_statistic(path, list("maximum", x, stop), function(own) {
     highest <- own("total")
     new_statistic(
       reads = list(x),
@@ -73,16 +80,15 @@ maximum_statistic <- function(path, x) {
       order = if (is_monotone(dynamics, x)) Inf else bridge_order(dynamics, straight),
       begin = function(view) update_of(highest, see(view, straight)),
       advance = function(before, after, move) {
-        top <- see(after, straight)
+        top <- see_in_move(after, straight, before, move)
+        from <- see_in_move(before, straight, before, move)
         if (bridged && !is.null(move$uniform)) {
-          from <- see(before, straight)
-          variance <- bridge_variance(dynamics, straight, before, move$h)
-          top <- node(
-            0.5 *
-              (from +
-                top +
-                sqrt((top - from)^2 - 2 * variance * log(move$uniform("maximum", highest$label))))
-          )
+          variance <- bridge_variance(dynamics, straight, before, after, move)
+          u <- move$uniform("maximum", x$key)
+          u <- if (is.null(unstopped)) u else node(u + (1 - u) * unstopped(before, after, move))
+          top <- node(0.5 * (from + top + sqrt((top - from)^2 - 2 * variance * log(u))))
+        } else if (length(time_conditions(x)) > 0) {
+          top <- node(pmax(from, top))
         }
         update_of(highest, node(pmax(carried(before, highest), top)))
       },
@@ -106,9 +112,47 @@ crossing_probability <- function(dynamics, gap, before, after, move) {
   if (is.null(move$uniform)) {
     return(if_less(0, see(after, gap), 0, 1))
   }
-  variance <- node(pmax(bridge_variance(dynamics, gap, before, move$h), 1e-300))
-  ends <- node(pmax(see(before, gap), 0) * pmax(see(after, gap), 0))
+  state <- state_at_zero(dynamics, gap)
+  if (!is.null(state)) {
+    return(zero_probability(dynamics, state, before, after, move))
+  }
+  variance <- node(pmax(bridge_variance(dynamics, gap, before, after, move), 1e-300))
+  at <- function(view) node(pmax(see_in_move(view, gap, before, move), 0))
+  ends <- node_mul(at(before), at(after))
   node(exp(-pmin(2 * ends / variance, 700)))
+}
+
+# The state that is zero where `gap` is, if its noise vanishes there, so that no Brownian bridge
+# describes it. Otherwise NULL.
+state_at_zero <- function(dynamics, gap) {
+  for (state in names(dynamics$states)[dynamics$is_root | dynamics$absorbed]) {
+    factor <- divide_out(gap, dynamics$states[[state]])
+    if (!is.null(factor) && level_of(factor) <= 1 && known_sign(factor) > 0) {
+      return(state)
+    }
+  }
+}
+
+# Whether zero_probability() is exact for `gap`, given exact steps.
+is_root_at_zero <- function(dynamics, gap) {
+  has_root_step(dynamics) && !is.null(state_at_zero(dynamics, gap))
+}
+
+# The probability that a state touches zero in a move. A square-root state's density is a Bessel
+# function of order nu = freedom / 2 - 1, and that of its paths which avoid zero has the order |nu|
+# (Borodin and Salminen 2002, appendix 1).
+zero_probability <- function(dynamics, state, before, after, move) {
+  ends <- lapply(list(before, after), see, dynamics$states[[state]])
+  if (!dynamics$is_root[[state]]) {
+    return(node_sub(1, less(0, ends[[2]])))
+  }
+  form <- lapply(root_form(dynamics, state), see, view = move_middle(before, move))
+  scale <- node(form$variance * move$h * exprel(form$slope * move$h) / 4)
+  z <- node(pmax(sqrt(ends[[1]] * ends[[2]] * exp(form$slope * move$h)) / scale, smallest_state))
+  order <- node(pmin(pmax(2 * form$intercept / form$variance - 1, -1), 0))
+  log_bessel <- function(order) apply_op("log_bessel", list(order, z))
+  touched <- node(pmax(-expm1(log_bessel(node_sub(order)) - log_bessel(order)), 0))
+  if (dynamics$absorbed[[state]]) node(ifelse(ends[[2]] > 0, touched, 1)) else touched
 }
 
 # The probability, given the path at the grid's times, that `gap` has stayed above zero.
@@ -119,7 +163,7 @@ survival_statistic <- function(path, gap) {
     new_statistic(
       reads = list(gap),
       bridged = TRUE,
-      order = bridge_order(path$dynamics, gap),
+      order = if (is_root_at_zero(path$dynamics, gap)) Inf else bridge_order(path$dynamics, gap),
       begin = function(view) update_of(alive, if_less(0, see(view, gap), 1, 0)),
       advance = function(before, after, move) {
         probability <- crossing_probability(path$dynamics, gap, before, after, move)

@@ -2,13 +2,14 @@
 
 # What the start alone shows: each state's `value`, the `stiffness` (the steepest slope of a drift),
 # the `rates` of the sources and which of them are `endless`, and the `shape` that a scheme must
-# suit: which states are `inward` (they cannot leave the positive side), and root_draws().
+# suit: which states are `inward` (they cannot leave the positive side), which are square-root
+# states (`is_root`), which are `absorbed` at zero, and root_draws().
 survey_start <- function(setting, theta, start) {
   program <- remember(list("start", setting), {
     sde <- measured_equations(setting)
     outputs <- c(
       unlist(lapply(names(sde$states), start_quantities, sde), use.names = FALSE),
-      root_freedom(sde),
+      lapply(names(sde$states), root_freedom, sde = sde),
       lapply(sde$sources, `[[`, "rate")
     )
     known <- c(sde$states, list(running_time()))
@@ -18,19 +19,17 @@ survey_start <- function(setting, theta, start) {
     )
   })
   found <- map_rows(program, c(list(named = theta, start = start), grid_values(0:1)))[1, ]
-  by_state <- seq_len(5 * length(program$states))
-  survey <- matrix(
-    found[by_state],
-    nrow = 5,
-    dimnames = list(c("value", "positive", "coefficients", "stiffness", "inward"), program$states)
-  )
+  figures <- c("value", "positive", "coefficients", "stiffness", "inward", "is_root", "absorbed")
+  by_state <- seq_len(length(figures) * length(program$states))
+  survey <- matrix(found[by_state], length(figures), dimnames = list(figures, program$states))
   outside <- !is.finite(survey["value", ] + survey["coefficients", ]) |
     (survey["positive", ] > 0 & survey["value", ] <= 0)
   if (any(outside)) {
     state <- program$states[outside][[1]]
     abort_bad_start(state, survey["value", state])
   }
-  rates <- found[-c(by_state, length(by_state) + 1)]
+  freedoms <- length(by_state) + seq_along(program$states)
+  rates <- found[-c(by_state, freedoms)]
   if (!isTRUE(all(rates >= 0))) {
     abort_fault("negative_rate")
   }
@@ -38,7 +37,9 @@ survey_start <- function(setting, theta, start) {
     value = stats::setNames(survey["value", ], program$states)[started_states(setting$model)],
     shape = list(
       inward = survey["inward", ] %in% 1,
-      root_draws = root_draws(found[[length(by_state) + 1]])
+      is_root = survey["is_root", ] %in% 1,
+      absorbed = survey["absorbed", ] %in% 1,
+      root_draws = root_draws(found[freedoms]) * (survey["is_root", ] %in% 1)
     ),
     stiffness = max(0, Filter(is.finite, abs(survey["stiffness", ]))),
     rates = rates,
@@ -72,13 +73,41 @@ start_quantities <- function(state, sde) {
   slope <- derivative_of(in_logs$drift %||% drift, x)
   at_zero <- replace_nodes(drift, list(x), list(0))
   vanishes <- !is_number(diffusion, 0) && all_proportional(c(diffusion, effects_on(sde, state)), x)
-  list(
+  c(
     x,
-    as.double(!is.null(in_logs)),
+    list(as.double(!is.null(in_logs))),
     node_add(drift, diffusion),
     if (is.null(in_logs)) slope else replace_nodes(slope, list(x), list(node(log(x)))),
-    if (vanishes && level_of(at_zero) <= 1) node(at_zero >= 0 & x > 0) else 0
+    if (vanishes && level_of(at_zero) <= 1) node(at_zero >= 0 & x > 0) else 0,
+    if (is.null(in_logs) && depends_on(diffusion, list(x))) {
+      boundary_at_zero(state, sde)
+    } else {
+      list(0, 0)
+    }
   )
+}
+
+# Whether a state is a square-root state, and whether zero absorbs it: it can reach zero, since its
+# noise vanishes more slowly than itself, and there no drift lifts it.
+boundary_at_zero <- function(state, sde) {
+  x <- sde$states[[state]]
+  at <- function(part, value) replace_nodes(sde[[part]][[state]], list(x), list(value))
+  # With a guard, as in sqrt(pmax(x, 0)), a drift or a jump may take the state below zero.
+  stays <- if (needs_positive(unname(c(sde$drift, sde$diffusion)), x)) {
+    1
+  } else if (length(effects_on(sde, state)) == 0 && level_of(at("drift", 0)) <= 1) {
+    node(x >= 0 & at("drift", 0) >= 0)
+  } else {
+    0
+  }
+  form <- root_form(sde, state)
+  is_root <- if (is.null(form)) 0 else node(stays & form$variance > 0 & form$intercept >= 0)
+  near <- c(1e-60, 1e-80)
+  drift <- at("drift", near[[2]])
+  noise <- node(abs(at("diffusion", near[[2]])))
+  power <- node(log(abs(at("diffusion", near[[1]])) / noise) / log(near[[1]] / near[[2]]))
+  is_held <- node(drift <= 0.5 * abs(at("drift", near[[1]])) & drift * near[[2]] < 1e-3 * noise^2)
+  list(is_root, node(stays & power > 0.01 & power < 0.999 & is_held))
 }
 
 all_proportional <- function(values, x) {
@@ -98,7 +127,8 @@ logarithmic <- function(state, sde) {
 
 # As measured_equations(), but `states` are the simulated coordinates, and `drift`, `diffusion`,
 # `start` and the sources' rates are in those. A state is `in_logs` or `floored` or neither; the
-# effect on one in logs is relative. `natural` has the states on their own scale, and `names` says
+# effect on one in logs is relative. A floored one may be a square-root state (`is_root`), and may
+# be `absorbed` at zero. `natural` has the states on their own scale, and `names` says
 # what each name means in a functional.
 path_dynamics <- function(setting, scheme, shape) {
   sde <- measured_equations(setting)
@@ -107,8 +137,15 @@ path_dynamics <- function(setting, scheme, shape) {
   logs <- sapply(names(states), logarithmic, sde, simplify = FALSE)
   has_logs <- !vapply(logs, is.null, NA)
   in_logs <- has_logs & scheme %in% c("auto", "exact")
+  is_own <- stats::setNames(!in_logs & scheme %in% c("auto", "exact"), names(states))
+  is_root <- is_own & shape$is_root
+  absorbed <- is_own & shape$absorbed
   floored <- !in_logs &
-    (has_logs | shape$inward | vapply(states, needs_positive, NA, coefficients = coefficients))
+    (has_logs |
+      shape$inward |
+      is_root |
+      absorbed |
+      vapply(states, needs_positive, NA, coefficients = coefficients))
   natural <- Map(function(x, logged) if (logged) node(exp(x)) else x, states, in_logs)
 
   # `own` names a state in whose logarithm the formula is written already.
@@ -145,11 +182,13 @@ path_dynamics <- function(setting, scheme, shape) {
     states = states,
     in_logs = in_logs,
     floored = floored,
+    is_root = is_root,
+    absorbed = absorbed,
     sources = sources,
     draw = sde$draw,
-    root_draws = shape$root_draws,
+    root_draws = stats::setNames(shape$root_draws, names(states)),
     renewal = sde$renewal,
-    loadings = lapply(sde$loadings, `[`, felt),
+    loadings = stats::setNames(lapply(sde$loadings, `[`, felt), names(states)),
     drift = sapply(names(states), coefficient, "drift", simplify = FALSE),
     diffusion = sapply(names(states), coefficient, "diffusion", simplify = FALSE),
     start = Map(
@@ -162,7 +201,7 @@ path_dynamics <- function(setting, scheme, shape) {
   )
   dynamics$scheme <- choose_scheme(dynamics, scheme)
   if (scheme == "exact" && has_root_step(dynamics)) {
-    dynamics$loadings[[1]] <- c(dynamics$loadings[[1]], numeric(shape$root_draws))
+    dynamics <- with_exact_roots(dynamics, names(states))
   }
   dynamics
 }

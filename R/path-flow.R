@@ -102,7 +102,7 @@ draw_mark <- function(mark, s, scored) {
 # the `marks` are held still, and their densities differentiated instead.
 flow <- function(path, before, move, noise, time, scoring) {
   dynamics <- path$dynamics
-  noise <- tilted_noise(path, before, noise, move$h)
+  noise <- move$noise <- tilted_noise(path, before, noise, move$h)
   if (is.null(dynamics$draw)) {
     step <- step_states(dynamics, before, move$h, noise, scoring$noise)
   } else {

@@ -11,16 +11,18 @@ merge_times <- function(times) {
 # `steps` equal steps, with the functional's own dates added.
 given_times <- function(dates, steps) merge_times(c(dates, max(dates) * seq_len(steps) / steps))
 
-# Cuts the gaps between dates so that each horizon has at least `steps` steps, then cuts each of
-# those into `parts`.
-divided_times <- function(dates, horizons, steps, parts) {
+# Cuts the gaps between dates so that each horizon has at least `steps` steps.
+divided_times <- function(dates, horizons, steps) {
   dates <- merge_times(dates)
-  gaps <- diff(dates)
   horizons <- sort(unique(horizons))
   reach <- horizons[findInterval(dates[-1] * (1 - 1e-9), horizons) + 1]
-  counts <- parts * ceiling(steps * gaps / reach * (1 - 1e-9))
-  within <- (sequence(counts) - 1) * rep(gaps / counts, counts)
-  c(rep(dates[-length(dates)], counts) + within, max(dates))
+  cut_steps(dates, ceiling(steps * diff(dates) / reach * (1 - 1e-9)))
+}
+
+# Cuts each step into its number of equal `parts`.
+cut_steps <- function(times, parts) {
+  within <- (sequence(parts) - 1) * rep(diff(times) / parts, parts)
+  c(rep(times[-length(times)], parts) + within, max(times))
 }
 
 # The grid for the engine. It takes `span` steps of `times` at once. `timetable` says when each

@@ -1,13 +1,17 @@
-# What a path asks of its grid in time.
+# What a path asks of its grid in time. Three grids that all step over a feature would agree with
+# each other, so the features are found from the graph (R/solve-times.R places the points).
 
-# The times of `switches`, which every grid must have, and whether anything `varies_in_time` so
-# freely that a coarse grid could step over it. No leaf of `along` may move a switch.
+#   breaks          a program for the times at which something steps, kinks or has a bump
+#   curves          a row program: the smooth functions of time alone
+#   varies_in_time  whether any of those is more than a polynomial or an exponential
+#   approach        a row program: see compile_approach()
+# No leaf of `along` may move a step.
 grid_needs <- function(path, along) {
   roots <- running_nodes(path)
   timed <- find_nodes(roots, levels = 2)
   moving <- intersect(
     leaf_names(along, "parameter"),
-    leaf_names(Filter(function(x) x$op == "less", timed), "parameter")
+    leaf_names(find_nodes(timed, "less", 2), "parameter")
   )
   if (length(moving) > 0) {
     abort_mcerror(
@@ -18,22 +22,98 @@ grid_needs <- function(path, along) {
       "wrong_gradient"
     )
   }
+  time <- running_time()
+  plain <- c("column", "add", "mul", "if_less", "less", "equal", "select", "abs", "min", "max")
+  curves <- Filter(function(x) reads_only(x, time), timed[!ops_of(timed) %in% plain])
   is_tame <- function(x) {
-    x$op %in%
-      c("column", "add", "mul", "div", "if_less") ||
-      (x$op == "exp" && !is.null(affine_in(x$args[[1]], running_time())))
+    x$op == "div" || (x$op == "exp" && !is.null(affine_in(x$args[[1]], time)))
   }
-  switches <- switching_times(roots)
-  list(switches = switches[switches > 0], varies_in_time = !all(vapply(timed, is_tame, NA)))
+  landmarks <- lapply(switches_of(curves, time, landmarks = TRUE), function(x) node(abs(x)))
+  curves <- Filter(function(x) length(time_conditions(x)) == 0, curves)
+  list(
+    breaks = compile_breaks(c(roots, landmarks), time),
+    curves = if (length(curves) > 0) compile_rows(in_probe_time(curves)),
+    varies_in_time = !all(vapply(curves, is_tame, NA)),
+    approach = compile_approach(path)
+  )
 }
 
-# The times at which a coefficient or an integrand jumps, as with `ifelse(t < 1, a, b)`.
-switching_times <- function(roots) {
-  times <- lapply(find_nodes(roots, "less"), function(test) {
-    form <- affine_in(node_sub(test$args[[1]], test$args[[2]]), running_time())
-    if (!is.null(form) && !is_node(form$intercept) && !is_node(form$slope)) {
-      -form$intercept / form$slope
+in_probe_time <- function(values) {
+  replace_in(values, list(running_time()), list(leaf("column", "t")))
+}
+
+# The conditions in `x` that read the time and no state.
+time_conditions <- function(x) find_nodes(list(x), "less", 2)
+
+# `x` as `view` sees it, but with the list of its `conditions` decided in the view `judge`.
+see_judged <- function(view, x, conditions, judge) {
+  if (length(conditions) == 0) {
+    return(see(view, x))
+  }
+  blanks <- leaves("column", seq_along(conditions), "condition")
+  open <- see(view, replace_nodes(x, conditions, blanks))
+  replace_nodes(open, blanks, lapply(conditions, see, view = judge))
+}
+
+# The grid has a point wherever a condition on time changes, so the middle of a move decides such a
+# condition for the whole move. At its ends rounding would.
+move_middle <- function(before, move) view_from(before, time = node(before$time + 0.5 * move$h))
+
+see_in_move <- function(view, x, before, move) {
+  see_judged(view, x, time_conditions(x), move_middle(before, move))
+}
+
+# A row program in the column `t`, or NULL if the path watches no barrier on a grid. It is positive
+# if the drift and two standard deviations of one state's noise can, by that time, move the gap to
+# some barrier by as much as it was at the start. The barriers' `kind` is "trailing" if one follows
+# a running extreme, as in a drawdown, "lone" for one flat barrier that stops no path, or "fixed".
+compile_approach <- function(path) {
+  barriers <- function(statistic) {
+    if (!is.null(statistic$tests)) {
+      lapply(statistic$tests, `[[`, "gap")
+    } else if (!is.null(statistic$weight)) {
+      statistic$reads
     }
+  }
+  watched <- unlist(path$needs[is.finite(template_orders(path))], recursive = FALSE)
+  gaps <- Filter(function(gap) level_of(gap) == 3, unlist(lapply(watched, barriers)))
+  if (length(gaps) == 0) {
+    return(NULL)
+  }
+  dynamics <- path$dynamics
+  t <- leaf("column", "t")
+  start <- new_view(path$readers, 0, values = start_section(path))
+  drifted <- sapply(names(dynamics$states), simplify = FALSE, function(state) {
+    node(stored(start, state) + t * see(start, dynamics$drift[[state]]))
   })
-  Filter(is.finite, as.double(unlist(times)))
+  reached <- 0
+  for (state in names(drifted)) {
+    for (side in c(-2, 2)) {
+      pushed <- node(drifted[[state]] + side * sqrt(t) * see(start, dynamics$diffusion[[state]]))
+      moved <- move_path(path, start, replace(drifted, state, list(pushed)), list(h = t), t, FALSE)
+      for (gap in gaps) {
+        distance <- node(abs(see(start, gap)))
+        is_far <- if_less(node(abs(see(moved, gap) - see(start, gap))), distance, 0, 1)
+        reached <- node_add(reached, if_less(0, distance, is_far, 0))
+      }
+    }
+  }
+  # Registers that the start has not set are 0, and its draws are taken at their median.
+  unknown <- find_nodes(list(reached), c("state", "uniform", "draw"))
+  is_lone <- length(unique(gaps)) == 1 &&
+    all(vapply(watched, function(statistic) is.null(statistic$tests), NA)) &&
+    !is.null(linear_in_states(dynamics, gaps[[1]]))
+  extremes <- lapply(statistics_of(path, gaps), `[[`, "maximum_of")
+  c(
+    compile_rows(replace_in(list(reached), unknown, as.list(0.5 * (ops_of(unknown) != "state")))),
+    list(
+      kind = if (any(lengths(extremes) > 0)) {
+        "trailing"
+      } else if (is_lone) {
+        "lone"
+      } else {
+        "fixed"
+      }
+    )
+  )
 }

@@ -111,28 +111,6 @@ still_running <- function(path, view) {
   Reduce(node_add, lapply(weights, carried, view = view))
 }
 
-# The trapezoid rule. A step adds all the weight of its start, and leaves the half that is due to
-# its end as the view's lag. The integrand is then computed once a step.
-integral_statistic <- function(path, x) {
-  if (level_of(x) <= 1) {
-    return(node_mul(x, running_time()))
-  }
-  add_statistic(path, list("integral", x), function(own) {
-    total <- own("total")
-    new_statistic(
-      reads = list(x),
-      order = 2,
-      is_integral = TRUE,
-      advance = function(before, after, move) {
-        sum <- node(carried(before, total) + (before$lag + 0.5 * move$h) * see(before, x))
-        owed <- node(0.5 * move$h - after$lag)
-        update_of(total, if (is_number(owed, 0)) sum else node(sum + owed * see(after, x)))
-      },
-      read = function(view) node(carried(view, total) + view$lag * see(view, x))
-    )
-  })
-}
-
 dated_statistic <- function(path, kind, x, times) {
   combine <- switch(
     kind,

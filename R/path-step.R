@@ -16,6 +16,9 @@ schemes <- list(
   matched = list(label = "moment-matched Euler", order = 1, when = 0.5, step = function(...) {
     matched_step(...)
   }),
+  quadratic = list(label = "moment-matched quadratic", order = 2, when = 0.5, step = function(...) {
+    quadratic_step(...)
+  }),
   euler = list(label = "Euler", order = 1, when = 0, step = function(...) euler_step(...)),
   milstein = list(label = "Milstein", order = 1, when = 0, step = function(...) milstein_step(...))
 )
@@ -23,6 +26,9 @@ schemes <- list(
 choose_scheme <- function(dynamics, wanted) {
   if (wanted == "exact" && has_root_step(dynamics)) {
     return(schemes$root)
+  }
+  if (wanted == "auto" && any(dynamics$is_root)) {
+    return(replace(schemes$quadratic, "order", quadratic_order(dynamics)))
   }
   forms <- Map(affine_in, dynamics$drift, dynamics$states)
   level <- max(vapply(c(unlist(forms), dynamics$diffusion), level_of, 0L))
@@ -89,7 +95,8 @@ linear_step <- function(state, dynamics, before, h) {
 }
 
 # A positive state takes a lognormal step with the same mean and variance, so it stays positive
-# without the bias that a floor brings.
+# without the bias that a floor brings. One that zero absorbs takes a quadratic step, which can end
+# there.
 matched_step <- function(state, dynamics, before, h) {
   step <- linear_step(state, dynamics, before, h)
   if (!dynamics$floored[[state]] || is_number(step$scale, 0)) {
@@ -103,6 +110,15 @@ matched_step <- function(state, dynamics, before, h) {
     update_of(register("stored", state), node(0.5 * (see(before, x) + mean)))
   )
   scale <- node_mul(step$damping %||% 1, see(halfway, dynamics$diffusion[[state]]))
+  if (dynamics$absorbed[[state]]) {
+    reshape <- function(noise) {
+      z <- node(
+        sum_of_products(dynamics$loadings[[state]], noise) * if_less(scale, 0, -1, 1) / sqrt(h)
+      )
+      censored_square(mean, node(abs(scale) * sqrt(h)), z)$value
+    }
+    return(list(mean = 0, scale = 1, reshape = reshape))
+  }
   variance <- node(log1p(h * (scale / mean)^2))
   list(mean = node(-0.5 * variance), scale = node(sqrt(variance) / sqrt(h)), factor = mean)
 }
@@ -111,22 +127,28 @@ matched_step <- function(state, dynamics, before, h) {
 # In the parameters `scored` they are held still, and the `score` moves instead.
 step_states <- function(dynamics, before, h, noise, scored) {
   scheme <- dynamics$scheme
-  before <- view_from(before, time = node(before$time + scheme$when * h))
+  # Coefficients such as x log(x) have only a limit at zero.
+  lifted <- sapply(names(dynamics$states)[dynamics$absorbed], simplify = FALSE, function(state) {
+    node(pmax(stored(before, state), smallest_state))
+  })
+  before <- view_from(before, state_updates(lifted), time = node(before$time + scheme$when * h))
   steps <- sapply(names(dynamics$states), scheme$step, dynamics, before, h, simplify = FALSE)
   noisy <- !vapply(dynamics$diffusion, is_number, NA, 0)
   states <- Map(
-    function(step, weights, noisy) {
+    function(step, weights, noisy, absorbed) {
       increment <- if (noisy) sum_of_products(weights, noise) else 0
       increment <- if (is.null(step$reshape)) increment else step$reshape(noise)
       moved <- node(
         step$mean + step$scale * increment + (step$curvature %||% 0) * (increment^2 - h)
       )
       moved <- if (is.null(step$factor)) moved else node(step$factor * exp(moved))
+      moved <- if (absorbed) if_less(moved, sqrt(smallest_state), 0, moved) else moved
       if (noisy && length(scored) > 0) stop_gradient(moved, scored) else moved
     },
     steps,
     dynamics$loadings,
-    noisy
+    noisy,
+    dynamics$absorbed
   )
   density <- if (length(scored) > 0) {
     step_log_density(steps[noisy], states[noisy], dynamics$loadings[noisy], h)

@@ -75,9 +75,8 @@ see <- function(view, x) {
 
 state_readers <- function(dynamics) {
   reader <- function(state, floored) {
-    function(view) {
-      if (floored) node(pmax(stored(view, state), smallest_state)) else stored(view, state)
-    }
+    floor <- if (dynamics$absorbed[[state]]) 0 else smallest_state
+    function(view) if (floored) node(pmax(stored(view, state), floor)) else stored(view, state)
   }
   updates(dynamics$states, Map(reader, names(dynamics$states), dynamics$floored))
 }

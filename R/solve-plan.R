@@ -43,6 +43,7 @@ new_request <- function(
 #   is_centred    whether the terms' centres matter
 #   settled       a row program: whether the start alone may settle a term, for each family
 #   dates         what every grid must have, with the whole units of time if it `has_units`
+#   needs         what else the grid must resolve: grid_needs()
 #   heights       for an infinite horizon, a row program: about how many a path draws
 #   increments    if Levy increments are drawn by inversion, what says whether their table serves
 new_plan <- function(
@@ -61,7 +62,7 @@ new_plan <- function(
   is_centred = FALSE,
   dates = NULL,
   has_units = FALSE,
-  varies_in_time = FALSE,
+  needs = NULL,
   motions = 0,
   has_floor = FALSE,
   has_small_jumps = FALSE,
@@ -79,6 +80,10 @@ new_plan <- function(
 
 plan_run <- function(request) {
   remember(list("plan", request), {
+    # A quadratic step has an atom, and so no score.
+    if (request$how == "score") {
+      request$shape[c("is_root", "absorbed")] <- FALSE
+    }
     dynamics <- path_dynamics(request$setting, request$scheme, request$shape)
     along <- lapply(request$along, function(one) leaf("parameter", one[[2]], one[[1]]))
     (if (request$is_endless) plan_ladder else plan_path)(dynamics, along, request)
@@ -131,9 +136,9 @@ plan_path <- function(dynamics, along, request) {
     has_control = each("has_control", NA),
     has_edge = each("has_edge", NA),
     is_centred = any(each("has_score", NA)) || path$tilts > 0 || path$is_boosted,
-    dates = c(unlist(Filter(is.numeric, moving$timetable)), needs$switches),
+    dates = unlist(Filter(is.numeric, moving$timetable)),
     has_units = !is.null(dynamics$renewal),
-    varies_in_time = needs$varies_in_time,
+    needs = needs,
     motions = moving$motions,
     has_floor = any(dynamics$floored),
     has_small_jumps = has_small_jumps(dynamics),
@@ -148,12 +153,17 @@ best_path <- function(dynamics, request) {
   }
   path <- build(dynamics)
   # On a ladder of grids a square-root step's further draws would not line up, and add much noise.
-  is_dated <- !any(vapply(path$statistics, function(statistic) is.null(statistic$times), NA))
+  needs_no_grid <- all(vapply(path$statistics, function(one) is.infinite(one$order), NA))
   # That step has no score and, with few degrees of freedom, no pathwise derivative.
-  unfit <- c("score", if (isTRUE(request$shape$root_draws > 1)) "pathwise")
+  unfit <- c("score", if (any(request$shape$root_draws > 1)) "pathwise")
   is_free <- request$scheme == "auto" && !request$how %in% unfit
-  better <- if (is_dated && is_free && has_root_step(dynamics)) {
+  roots <- if (any(dynamics$is_root)) closely_read_roots(path, request$how == "local")
+  better <- if (needs_no_grid && is_free && has_root_step(dynamics)) {
     path_dynamics(request$setting, "exact", request$shape)
+  } else if (is_free && length(roots) > 0) {
+    with_exact_roots(dynamics, roots)
+  } else if (request$how != "score" && has_gaussian_integrals(path)) {
+    with_integral_noise(dynamics)
   } else if (request$may_invert && has_events(dynamics) && is_read_smoothly(path)) {
     levy_dynamics(request$setting, request$scheme, request$shape)
   }

@@ -40,6 +40,22 @@ thresholds <- list(
   # error of its variance can't be trusted, and its marks are tilted.
   heavy_tail = 0.2,
 
+  # A coarse step is at most a multiple (`first`) of the time in which a path can reach a barrier,
+  # or a share (`growth`) of the time so far. Whatever a corridor's width, a path is then still in
+  # it, and crosses it within one step, with a probability of about exp(-pi / sqrt(growth)): 0.4%,
+  # and 0.002% on the finest grid. A bridge handles a lone barrier at any distance, if the
+  # coefficients change little. No path gets further from a trailing barrier with time, so there
+  # the steps grow only to bound the cost (test-solve-times.R).
+  barrier_steps = list(
+    fixed = c(first = 1, growth = 1 / 3),
+    lone = c(first = 4, growth = 1),
+    trailing = c(first = 1 / 2, growth = 1 / 32)
+  ),
+
+  # Within a coarse step, a function of time stays this share of its largest size from its chord. A
+  # sine then has six steps to a period (test-solve-times.R).
+  chord_share = 0.1,
+
   # Past this many jumps on a path the score of an intensity is noisier than a difference.
   busy_jumps = 40,
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numeric>
 
@@ -57,15 +58,48 @@ void check_shape(const Batch& batch, std::size_t groups, std::size_t count) {
           "batches of different shapes");
 }
 
-// Richardson's extrapolation removes the leading error (Talay and Tubaro 1990). What is left
-// shrinks at least as the square of the step, so it is about a third of the change from the
-// extrapolation of the coarser pair of grids.
+// What is left after extrapolation, over its change from the coarser pair of grids, if it shrinks
+// as the square of the step.
+constexpr double kUsualRest = 1.0 / 3;
+
+// The same for errors that shrink too slowly to tell how. It suits an order of a third.
+constexpr double kLargestRest = 4;
+
+// A difference between grids counts as sure beyond this many standard errors.
+constexpr double kSureErrors = 2;
+
+struct Change {
+  double mean;
+  double noise;  // kSureErrors standard errors
+};
+
+Change change_between(const Groups& groups, const double* from, const double* to,
+                      std::size_t size) {
+  std::vector<double> changes(size);
+  std::transform(to, to + size, from, changes.begin(), std::minus<>());
+  const double mean = groups.pooled(changes.data());
+  return {mean, kSureErrors * groups.deviate(changes.data(), mean, changes.data())};
+}
+
+// The audit of the declared order. If the change between grids falls by a ratio r at each halving,
+// so does the error that extrapolation leaves, which is then 1 / (r - 1) of its own change. The
+// ratio is the largest that the noise allows. Changes of opposite signs show no order at all.
+double observed_rest(Change fine, Change coarse) {
+  const double least = std::abs(fine.mean) - fine.noise;
+  if (!(least > 0)) return kUsualRest;
+  const double ratio = (std::abs(coarse.mean) + coarse.noise) / least;
+  const double rest = 1 / std::max(ratio - 1, 1 / kLargestRest);
+  return std::max(rest, fine.mean * coarse.mean < 0 ? 1 : kUsualRest);
+}
+
+// Richardson's extrapolation removes the leading error (Talay and Tubaro 1990). The `bias` is what
+// is usually left.
 void extrapolate(const double* fine, const double* middle, const double* coarse, double order,
                  std::vector<double>& means, std::vector<double>& bias) {
   const double gain = 1 / (std::exp2(order) - 1);
   for (std::size_t g = 0; g < means.size(); ++g) {
     means[g] = fine[g] + gain * (fine[g] - middle[g]);
-    bias[g] = (middle[g] + gain * (middle[g] - coarse[g]) - means[g]) / 3;
+    bias[g] = (middle[g] + gain * (middle[g] - coarse[g]) - means[g]) * kUsualRest;
   }
 }
 
@@ -160,6 +194,14 @@ Summary summarise(const std::vector<Batch>& grids, const std::vector<double>& or
     out.se[k] = groups.deviate(means.data(), out.mean[k], &out.deviations[first]);
     out.bias[k] = groups.pooled(bias.data());
     out.bias_se[k] = groups.deviate(bias.data(), out.bias[k], &out.bias_deviations[first]);
+    const double sure = std::abs(out.bias[k]) - kSureErrors * out.bias_se[k];
+    if (is_extrapolated && sure > 0) {
+      const double* middle = &grids[1].means[first];
+      const double rest =
+          observed_rest(change_between(groups, fine, middle, size),
+                        change_between(groups, middle, &grids[2].means[first], size));
+      out.bias[k] += std::copysign(sure * (rest / kUsualRest - 1), out.bias[k]);
+    }
     out.correction[k] = out.mean[k] - groups.pooled(fine);
     out.sd[k] = std::sqrt(finest.scatter[k] / (groups.paths() - 1));
     if (!std::isnan(out.sd[k])) {

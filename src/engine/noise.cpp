@@ -15,27 +15,26 @@ namespace {
 constexpr int kMostKnots = 32;
 constexpr int kBridgeDimensions = kSobolDimensions / 2;
 
-// Halves the longest gap each time, so that the first coordinates carry most of the variance.
+// Halves the gap with the most steps each time, so that the first coordinates carry most of the
+// variance. A grid is finest where the functional is decided, and so then are the knots.
 std::vector<NoisePlan::Knot> place_knots(const std::vector<double>& times, int count) {
   const int last = static_cast<int>(times.size()) - 1;
   std::vector<NoisePlan::Knot> knots = {{0, 0, 0, 0, 0}, {last, 0, 0, 0, std::sqrt(times[last])}};
-  std::priority_queue<std::tuple<double, int, int>> gaps;
+  std::priority_queue<std::tuple<int, int, int>> gaps;
   const auto offer = [&](int left, int right) {
     const int from = knots[left].middle;
     const int to = knots[right].middle;
-    if (to - from > 1) gaps.emplace(times[to] - times[from], left, right);
+    if (to - from > 1) gaps.emplace(to - from, left, right);
   };
   offer(0, 1);
   while (!gaps.empty() && static_cast<int>(knots.size()) <= count) {
-    const auto [length, left, right] = gaps.top();
+    const auto [steps, left, right] = gaps.top();
     gaps.pop();
+    const int middle = knots[left].middle + (steps + 1) / 2;
     const double start = times[knots[left].middle];
-    const auto middle =
-        std::lower_bound(times.begin() + knots[left].middle + 1,
-                         times.begin() + knots[right].middle - 1, start + length * (0.5 - 1e-9));
-    const double share = (*middle - start) / length;
-    knots.push_back({static_cast<int>(middle - times.begin()), left, right, share,
-                     std::sqrt(length * share * (1 - share))});
+    const double length = times[knots[right].middle] - start;
+    const double share = (times[middle] - start) / length;
+    knots.push_back({middle, left, right, share, std::sqrt(length * share * (1 - share))});
     offer(left, static_cast<int>(knots.size()) - 1);
     offer(static_cast<int>(knots.size()) - 1, right);
   }

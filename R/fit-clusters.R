@@ -15,10 +15,20 @@ with_clusters <- function(fit) {
   if (!identical(fit$robust, "hac") || is.null(fit$series)) {
     return(fit)
   }
-  residuals <- as.matrix(model_kind(fit$model)$residuals(fit))
-  laws <- lapply(seq_len(ncol(residuals)), function(k) {
-    variance_law(residuals[, k]^2, is_normal = !has_jumps(fit$model))
-  })
+  residuals_of <- function(fit) as.matrix(model_kind(fit$model)$residuals(fit))
+  variance_laws <- function(residuals) {
+    lapply(seq_len(ncol(residuals)), function(k) {
+      variance_law(residuals[, k]^2, is_normal = !has_jumps(fit$model))
+    })
+  }
+  # The latest rows decide, so a long record with no clusters is not read whole.
+  if (NROW(fit$series$values) > 2 * cluster_rows) {
+    if (all(lengths(variance_laws(residuals_of(latest_rows(fit, cluster_rows + 1)))) == 0)) {
+      return(fit)
+    }
+  }
+  residuals <- residuals_of(fit)
+  laws <- variance_laws(residuals)
   clustered <- lengths(laws) > 0
   if (!any(clustered)) {
     return(fit)
@@ -37,6 +47,13 @@ with_clusters <- function(fit) {
     delta_covariance(shifts, stats::cor(excess) * tcrossprod(missed))
   fit$robust <- "garch"
   fit$clusters <- list(laws = laws, shifts = shifts, rows = count)
+  fit
+}
+
+latest_rows <- function(fit, count) {
+  rows <- length(fit$series$time) - count + seq_len(count)
+  fit$series$time <- fit$series$time[rows]
+  fit$series$values <- fit$series$values[rows, , drop = FALSE]
   fit
 }
 

@@ -30,17 +30,23 @@ is_near_zero <- function(region, errors) region$centre^2 < errors^2 * diag(regio
 
 # The rows' `scores` at `theta`, and the `covariance` from their outer product. Parameters with no
 # rows keep the centre's. NULL if the scores are collinear.
+#
+# Parameters may have run away to a limit of the model, as Lomax's do to the exponential law. That
+# limit is a face of the region, so the farthest of them is `held` there.
 local_scores <- function(region, theta) {
   part <- first_part(region$likelihood)
   own <- match(part$parameters, names(theta))
   scores <- row_scores(part, theta[own], region$settings)[, seq_along(own), drop = FALSE]
-  inverse <- invert_information(score_variance(scores, length(own)))
+  growth <- abs(theta[own]) / pmax.int(abs(region$centre[own]), part$hints$scales)
+  held <- seq_along(own) == which.max(growth) & growth > thresholds$runaway_growth
+  inverse <- invert_information(score_variance(scores, length(own))[!held, !held, drop = FALSE])
   if (is.null(inverse)) {
     return(NULL)
   }
   covariance <- region$covariance
-  covariance[own, own] <- inverse
-  list(scores = scores, own = own, covariance = covariance)
+  covariance[own, own] <- 0
+  covariance[own[!held], own[!held]] <- inverse
+  list(scores = scores, own = own, held = held, covariance = covariance)
 }
 
 # The point at which reweighted fits leave the region, or NULL if there are none. The weights are
@@ -64,6 +70,7 @@ tilted_edge <- function(region, theta, gradient, cutoff) {
     bound <- part[[end]]
     part[[end]][] <- ifelse(is.finite(bound), bound + (region$centre[own] - bound) / 100, bound)
   }
+  part$lower[local$held] <- part$upper[local$held] <- theta[own][local$held]
   point_of <- function(radius, inside) {
     # A negative weight could make the likelihood unbounded.
     part$weights <- pmax.int(1 + radius * influence, 0.02)
@@ -71,7 +78,12 @@ tilted_edge <- function(region, theta, gradient, cutoff) {
     trial[own] <- optimise_through_ridge(part, inside$theta[own], region$settings)$theta
     region_point(region, within_bounds(region, trial))
   }
-  point <- leave_region(point_of, region_point(region, region$centre), cutoff, 0.01)
+  point <- leave_region(
+    point_of,
+    region_point(region, if (any(local$held)) theta else region$centre),
+    cutoff,
+    0.01
+  )
   frame <- covariance_root((local_scores(region, point$theta) %||% region)$covariance)
   c(point, list(frame = frame))
 }

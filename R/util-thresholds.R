@@ -82,6 +82,10 @@ thresholds <- list(
   # A ray that leaves the region before this share of the cut-off's radius shows it to be bent.
   bent_radius = 0.75,
 
+  # A parameter that has grown to this many times its estimate has run away to a limit of the model,
+  # from which the model then differs by about the inverse of this.
+  runaway_growth = 1000,
+
   # An end is found to this share of its distance from the estimate, which moves its coverage by
   # 0.1%.
   end_precision = 0.01,

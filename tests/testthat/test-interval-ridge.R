@@ -22,3 +22,20 @@ test_that("an interval follows a bent ridge to the profile's own ends", {
   ends <- c(answer$table$lower, answer$table$upper)
   expect_lt(max(abs(ends - range(means))), 0.04 * diff(range(means)))
 })
+
+test_that("Lomax's quantiles follow a ridge, as far as the exponential law at its end", {
+  for (seed in c(19, 22)) {
+    x <- withr::with_seed(seed, 2 * (runif(60)^-0.33 - 1))
+    fit <- fit_model(iid_model("pareto"), x)
+    # As a generalised Pareto law, whose region is round.
+    shapes <- seq(1e-4, 1.3, length.out = 200)
+    scales <- mean(x) * seq(0.2, 1.8, length.out = 200)
+    heights <- vapply(scales, FUN.VALUE = shapes, function(scale) {
+      -60 * log(scale) - (1 + 1 / shapes) * rowSums(log1p(outer(shapes / scale, x)))
+    })
+    inside <- 2 * (logLik(fit) - heights) <= 60 * log1p(qt(0.975, 59)^2 / 59)
+    truth <- range(outer((0.01^-shapes - 1) / shapes, scales)[inside])
+    answer <- mc_error(fit, value_at_risk(~x, 0.99), vcov = "information", solver = "auto")
+    expect_lt(max(abs((ends_of(answer) - truth) / (truth - coef(answer)))), 0.04)
+  }
+})

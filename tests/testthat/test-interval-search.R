@@ -62,5 +62,6 @@ test_that("terms that never settle take a bounded number of points", {
   waves <- seq(3, 30, length.out = 500)
   found <- search_ball(function(theta) sin(waves * theta[[1]] + theta[[2]]^2 * waves), c(0.1, 0.1))
   expect_lt(found$evaluations, 230)
-  expect_lt(search_ball(function(theta) -sqrt(sum(abs(theta))), c(0.3, 0.4))$evaluations, 40)
+  valley <- function(theta) theta[[1]] - 3 / (1 + 10 * (theta[[2]] - sin(theta[[1]]))^2)
+  expect_lt(search_ball(valley, c(0, 0.01))$evaluations, 45)
 })

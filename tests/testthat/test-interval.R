@@ -92,6 +92,15 @@ test_that("a parameter's interval is exact for the end of a uniform law", {
   expect_equal(c(confint(fit)), 20 * c(1, 0.05^(-1 / 20)), tolerance = 1e-4)
 })
 
+test_that("an end that lies many standard errors away is still finite", {
+  fit <- fit_model(iid_model(~ exp(1 / m)), c(1, 2, 3))
+  cutoff <- 3 * log1p(qt(0.975, 2)^2 / 2)
+  excess <- function(m) 6 * (log(m / 2) + 2 / m - 1) - cutoff
+  truth <- uniroot(excess, c(2, 100), tol = 1e-8)$root
+  expect_gt(truth, 2 + 4 * sqrt(cutoff * vcov(fit)[[1]]))
+  expect_equal(confint(fit, vcov = "information")[[2]], truth, tolerance = 1e-3)
+})
+
 test_that("a mean that a series may not revert to has no bounds", {
   walk <- simulate(known_motion, n = 100, dt = 0.01, x0 = 0, seed = 3)$sim_1
   ends <- confint(fit_model(ou_model(), walk, dt = 0.01))

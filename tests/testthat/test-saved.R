@@ -164,7 +164,7 @@ test_that("each entry point refuses a later format by name", {
     "fit",
     c(
       shown,
-      list(confint, residuals, simulate, logLik, tidy, glance),
+      list(confint, nobs, residuals, simulate, logLik, tidy, glance),
       function(x) coverage_study(x, functional, n = 50, replications = 2),
       function(x) mc_error(x, functional),
       function(x) as_fit(gbm_model(), x)

@@ -17,7 +17,8 @@ grid_gradient <- function(job, solves_at, sums, theta, goal) {
       sum_solves(solves, figures, count)
     }
     centre <- values_at(theta)
-    is_noisy <- any(vapply(sums$found, has_sliver, NA))
+    cancels <- any((sums$scale > 1e3 * sums$size)[is_used])
+    is_noisy <- cancels || any(vapply(sums$found, has_sliver, NA))
     variances <- if (length(goal$covariances) > 0) diag(goal$covariances[[1]]) else 0 * theta
     for (name in moving) {
       change <- function(step) {
@@ -45,7 +46,7 @@ grid_gradient <- function(job, solves_at, sums, theta, goal) {
 has_sliver <- function(found) any(abs(diff(log10(diff(as.double(found$mesh$edges))))) > 4)
 
 # A forward difference serves if the `first` step has the right effect. Otherwise the step is
-# sought, and the differences are central where both sides exist. On a mesh that `is_noisy` the step
+# sought, and the differences are central where both sides exist. Where the value `is_noisy` the step
 # is wide, and a derivative stands only if half the step confirms it.
 grid_derivative <- function(change, first, sums, is_used, is_noisy) {
   effect_of <- function(moved) {

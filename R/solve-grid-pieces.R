@@ -39,7 +39,7 @@ grid_plan <- function(setting, family) {
     motion <- if (length(term$state) == 1) motion_of(sde, term$state)
     pieces <- if (!is.null(motion)) grid_pieces(family$kind, term, motion, rate)
     if (is.null(motion)) {
-      list(reason = "it follows one state that moves on its own, and this needs another")
+      list(reason = "it needs the path of one state that moves on its own")
     } else if (is.null(pieces)) {
       list(reason = "the formula needs more of the path than its state, integrals and barriers")
     } else if (!all(vapply(pieces, has_fixed_kinks, NA, motion))) {

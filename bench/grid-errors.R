@@ -8,7 +8,7 @@ options(mcerror.threads = 1, width = 160)
 source("tests/testthat/helper-grid.R")
 args <- c(commandArgs(trailingOnly = TRUE), NA, NA, NA)
 each <- if (is.na(args[[1]])) 30L else as.integer(args[[1]])
-first <- if (is.na(args[[2]])) 10001L else as.integer(args[[2]])
+first <- if (is.na(args[[2]])) 20001L else as.integer(args[[2]])
 kinds <- grep(if (is.na(args[[3]])) "" else args[[3]], names(grid_problems), value = TRUE)
 
 runs <- expand.grid(seed = first + seq_len(each) - 1L, kind = kinds, stringsAsFactors = FALSE)

@@ -5,6 +5,14 @@
 
 namespace mcerror::grid {
 
+// Far out, an element is this many times as wide as its distance from the start,
+constexpr double kTailGrowth = 3;
+// up to this many units away.
+constexpr double kFarthest = 1e14;
+
+// The index of the nearest of some increasing points.
+std::size_t nearest(const Vector& points, double x);
+
 // A mesh with an edge at each break. It is fine near the starts and the breaks, and reaches as far
 // as the process is likely to.
 Mesh first_mesh(Model& model);

@@ -73,6 +73,7 @@ Schedule make_schedule(Model& model, const Vector& horizons, int level) {
   add_mixing(model, level, schedule);
   const double last = horizons.back();
   if (!std::isfinite(last)) {
+    if (!model.mixing.empty()) throw Unresolved("an infinite horizon needs Poisson counts");
     schedule.steps = {{0, last, last, false, true}};
     schedule.stencils = {{0, {1}}};
     return schedule;

@@ -245,6 +245,9 @@ test_that("terms that need more than one state's equation are not supported", {
     x0 = 0
   )
   expect_passed_on(known_stock, required_capital(0.1, 1, barrier = -1), "barrier is not")
+  mixed <- risk_model("exp", premium = 3, counts = "nbinom")
+  mixed <- as_fit(mixed, c(lambda = 1, rate = 1, size = 50))
+  expect_passed_on(mixed, ruin_probability(Inf), "Poisson counts", x0 = 1)
   heston <- as_fit(heston_model(), c(mu = 0, kappa = 2, theta = 0.04, xi = 0.7, rho = -0.7))
   start <- c(x = 1, v = 0.09)
   expect_passed_on(heston, expected_value(~x, 1), "one state", x0 = start)

@@ -46,8 +46,8 @@ grid_gradient <- function(job, solves_at, sums, theta, goal) {
 has_sliver <- function(found) any(abs(diff(log10(diff(as.double(found$mesh$edges))))) > 4)
 
 # A forward difference serves if the `first` step has the right effect. Otherwise the step is
-# sought, and the differences are central where both sides exist. Where the value `is_noisy` the step
-# is wide, and a derivative stands only if half the step confirms it.
+# sought, and the differences are central where both sides exist. Where the value `is_noisy` the
+# step is wide, and a derivative stands only if half the step confirms it.
 grid_derivative <- function(change, first, sums, is_used, is_noisy) {
   effect_of <- function(moved) {
     shares <- (abs(moved) / pmax.int(sums$size, 1e-300))[is_used]

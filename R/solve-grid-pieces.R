@@ -1,5 +1,5 @@
-# From a family of terms to the pieces that the grid solves: one equation each, as described in
-# src/grid/problem.h.
+# From a family of terms to the pieces that the grid solves: one equation each, of the form that
+# the header src/grid/problem.h describes.
 
 # In the order of Kind there.
 grid_kinds <- c("mean", "quantile", "shortfall", "capital", "spread")

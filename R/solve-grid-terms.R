@@ -129,8 +129,8 @@ choice_products <- function(args, context) {
 
 is_extreme <- function(statistic) statistic$name %in% c("maximum", "minimum")
 
-# Whether `y` is pmax(gap, 0) for the gap between a running extreme and its own value, which is never
-# negative.
+# Whether `y` is pmax(gap, 0) for the gap between a running extreme and its own value, which is
+# never negative.
 is_drawdown <- function(y, used) {
   statistic <- used[[1]]
   sides <- list(statistic$leaf, statistic$inner)

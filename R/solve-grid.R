@@ -20,7 +20,9 @@ grid_objection <- function(problem, options) {
   plan <- grid_plan(problem$setting, family)
   if (!is.null(plan$reason)) {
     plan$reason
-  } else if (family$horizon[[1]] == Inf && (plan$pieces[[1]]$is_mixed || plan$pieces[[1]]$motion_varies)) {
+  } else if (
+    family$horizon[[1]] == Inf && (plan$pieces[[1]]$is_mixed || plan$pieces[[1]]$motion_varies)
+  ) {
     "an infinite horizon needs Poisson counts and a model that is constant in time"
   } else if (plan$is_positive && !isTRUE(all(grid_starts(plan, family, problem$theta) > 0))) {
     paste(

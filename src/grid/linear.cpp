@@ -46,7 +46,10 @@ class Dense : public Resolvent {
 
   void solve_transposed(double* masses) const override {
     Eigen::Map<Eigen::VectorXd> x(masses + first_, size_);
+    // The analyser follows a path inside Eigen on which the vector has no storage.
+#ifndef __clang_analyzer__
     scratch_ = factors_.solve(x);
+#endif
     x = scratch_;
   }
 

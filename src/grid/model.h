@@ -44,7 +44,7 @@ struct Local {
 
 class Model {
  public:
-  Model(const Context& context, const Equation& equation, const Question& question);
+  Model(const Context& context, const Equation& equation, const Question& asked);
 
   Local survey(double x, double clip);
 

@@ -31,7 +31,7 @@ struct Cuts {
 class Space {
  public:
   // If it `loses_ends`, a path that is stuck at an open end is worth nothing.
-  Space(Model& model, const Mesh& mesh, int degree, bool loses_ends);
+  Space(Model& process, const Mesh& mesh, int degree, bool loses_ends);
 
   [[nodiscard]] int points() const { return elements * basis.size; }
   [[nodiscard]] int nodes() const { return elements * basis.degree + 1; }

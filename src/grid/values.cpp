@@ -330,7 +330,8 @@ Vector Discretisation::indicators(const Term& term, const Value& found, int leve
   Vector indicators(elements);
   for (int q = 0; q < space_.points(); ++q)
     indicators[q / size] += std::abs(start[q]) * rough[q / size];
-  // What each step adds, so a unit of time must restart from its first state for each mixing.
+  // A step's passes are what it adds to the state. Under mixing, each unit of time runs several
+  // times from the mean state at its start.
   const std::size_t count = space_.points();
   Vector before(2 * count);
   Vector first_before = before;
@@ -343,7 +344,7 @@ Vector Discretisation::indicators(const Term& term, const Value& found, int leve
     if (begins) before = first_before;
     expected = step + 1;
     for (std::size_t i = 0; i < 2 * count; ++i) {
-      const auto e = static_cast<int>(i % count / size);
+      const auto e = static_cast<int>(i < count ? i : i - count) / size;
       const double passes = std::abs(state[count + i] - before[i]) * (i < count ? turnover[e] : 1);
       indicators[e] += probability * passes * rough[step / stride * elements + e];
       before[i] = state[count + i];

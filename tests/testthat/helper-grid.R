@@ -449,7 +449,8 @@ grid_problems <- list(
 )
 
 # The grid's answer to a problem beside the truth. `slope_error` is the gradient's largest error, as
-# a share of the value or of its largest change with a parameter, with each parameter in its own size.
+# a share of the value or of its largest change with a parameter, with each parameter in its own
+# size.
 try_grid_problem <- function(problem, tolerance = NULL) {
   truth <- function(coef) problem$truth(as.list(coef))
   coef <- problem$coef

@@ -28,7 +28,7 @@ Vector lobatto_nodes(int degree) {
   return nodes;
 }
 
-// The formulas are those of Canuto, Hussaini, Quarteroni and Zang, Spectral Methods (2006), 2.3.
+// The weights and derivatives are the usual ones for Legendre-Gauss-Lobatto collocation.
 Basis make_basis(int degree) {
   const int n = degree + 1;
   Basis basis{degree,

@@ -22,7 +22,15 @@ apply_stencil <- function(stencil, means_at) {
 # deviation is far above its mean, which is then the scale of its curvature.
 allowed_moves <- function(summary, is_nonnegative) {
   scale <- ifelse(is_nonnegative & summary$mean < summary$sd, 2 * summary$mean, summary$sd)
-  thresholds$step_effect * ifelse(scale > 0, scale, pmax(0.02 * abs(summary$mean), 1e-300))
+  thresholds$step_effect *
+    ifelse(scale > 1e-9 * abs(summary$mean), scale, pmax(0.02 * abs(summary$mean), 1e-300))
+}
+
+# Which terms limit a step. One that moves alike on every path, by `size` with next to no `noise`,
+# may have so small a spread that its step would leave the others unmoved.
+limiting_terms <- function(size, noise) {
+  limits <- !(noise < 1e-3 * size) %in% TRUE
+  limits | !any(limits)
 }
 
 # The stencil for one parameter: as wide as it can be, which keeps the noise low, while it moves no
@@ -38,8 +46,11 @@ choose_stencil <- function(means_at, sizes, allowed, value, se, room) {
   summary_of <- function(means) summarise_batch(new_batch(sizes, means + 0 * at(0)))
   effect <- function(step) {
     moves <- lapply(c(-step, step)[room > 0], function(shift) summary_of(at(shift) - at(0)))
-    seen <- max(vapply(moves, function(move) max(abs(move$mean) / allowed), 0))
-    sure <- max(vapply(moves, function(move) max((abs(move$mean) - 3 * move$se) / allowed), 0))
+    size <- do.call(pmax, lapply(moves, function(move) abs(move$mean)))
+    noise <- do.call(pmax, lapply(moves, `[[`, "se"))
+    limits <- limiting_terms(size, noise)
+    seen <- max((size / allowed)[limits])
+    sure <- max(((size - 3 * noise) / allowed)[limits])
     # Noise alone is no reason to narrow a step.
     max(sure, min(seen, 1))
   }
@@ -200,7 +211,8 @@ audit_steps <- function(run, found, allowed, pilot) {
     abs(derivatives(found$mean)) / (2 * allowed),
     derivatives(found$sd) / pmax(0.25 * found$sd[, 1], allowed)
   )
-  steps <- 1 / row_max(t(speeds))
+  fastest <- function(j) max(speeds[limiting_terms(abs(found$mean[, j + 1]), found$sd[, j + 1]), j])
+  steps <- 1 / vapply(seq_len(ncol(speeds)), fastest, 0)
   place <- run_room(run)
   widest <- pmin(place$room[, 1], place$room[, 2]) / 2
   is_audited <- run$plan$is_read & !run$plan$differenced

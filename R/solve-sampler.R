@@ -110,6 +110,11 @@ with_known_errors <- function(sample, run) {
   if (is.null(run$want$focus) && run$options$sampling == "auto") {
     sample$thinness[which(is_lopsided(sample, run$paths))] <- 4
   }
+  # A difference across a step is uncertain by a path, even where every group gives the same.
+  for (j in which(run$plan$differenced & !run$plan$is_proved)) {
+    one_path <- sample$sd[, 1] * max(abs(run$stencils[[j]]$weights)) / run$paths
+    sample$se[, j + 1] <- pmax.int(sample$se[, j + 1], one_path)
+  }
   if (!is.null(run$plan$heights)) {
     sample$se <- sqrt(sample$se^2 + (height_error * run$rate * sample$mean)^2)
   }

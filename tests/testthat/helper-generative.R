@@ -343,7 +343,7 @@ draw_problem <- function() {
     if (is.null(form_grammar[[form]]$parity)) "parity"
   ))
   # Given paths keep a problem cheap, and its errors must be as true as any.
-  solver <- pick_one(c("auto", "auto", "monte_carlo", "paths", "paths", "paths"))
+  solver <- pick_one(rep(c("auto", "monte_carlo", "paths"), c(3, 1, 5)))
   list(
     model = model,
     spec = spec,
@@ -355,7 +355,7 @@ draw_problem <- function() {
     numbers = list(H = horizon, P = pick_one(c(0.3, 0.6, 0.9, 0.99))),
     levels = list(
       K = low,
-      L = low + spec$width * log_uniform(0.05, 1.5),
+      L = low + spec$width * log_uniform(0.05, 1.5) + (model == "counts"),
       D = start - spec$width * stats::runif(1, 0.3, 1.3),
       U = start + spec$width * stats::runif(1, 0.3, 1.5)
     ),
@@ -396,7 +396,7 @@ ask_problem <- function(
     solver = solver,
     seed = problem$seed
   )
-  table <- as.data.frame(answer)
+  table <- as.data.frame(answer)[1, ]
   back <- unit^-form$degree
   by_parameter <- function(x) x[1, names(theta)] * back * coef(fit)[names(theta)] / theta
   list(
@@ -483,6 +483,17 @@ properties <- list(
   parity = function(problem) {
     others <- lapply(form_grammar[[problem$form]]$parity, ask_problem, problem = problem)
     disagreement(problem, c(list(ask_problem(problem)), others), c(1, -1, -1))
+  },
+  # A term's answer does not depend on the terms that are asked with it.
+  company = function(problem) {
+    call <- form_grammar[[problem$form]]$spellings[[problem$spellings[[1]]]]
+    others <- alist(
+      expected_value(~ A - A + 1, H),
+      probability(~ A > L, H),
+      expected_value(~ 1e6 + A, H)
+    )
+    together <- as.call(c(quote(list), call, sample(others, 2)))
+    disagreement(problem, list(ask_problem(problem), ask_problem(problem, together)))
   },
   solvers = function(problem) {
     disagreement(

@@ -174,3 +174,12 @@ test_that("a simulator warns of a tail with no variance, and of a noisy stat_se"
     class = "mcerror_noisy_gradient"
   )
 })
+
+test_that("a term with next to no spread does not set the step for the others", {
+  for (gradient in c("auto", "difference")) {
+    terms <- list(expected_value(~ x / abs(x), 1), expected_value(~ 100 * mu + 1e-7 * x, 1))
+    expect_closed_form(known_motion, terms, x0 = 0, gradient = gradient, function(mu, sigma) {
+      c(2 * pnorm(mu / sigma) - 1, (100 + 1e-7) * mu)
+    })
+  }
+})

@@ -277,3 +277,7 @@ cpp_transform <- function(law, payoffs, terms, units, settings) {
     .Call(`_mcerror_cpp_transform`, law, payoffs, terms, units, settings)
 }
 
+cpp_ladder_heights <- function(claims, ends, wanted, settings) {
+    .Call(`_mcerror_cpp_ladder_heights`, claims, ends, wanted, settings)
+}
+

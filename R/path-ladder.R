@@ -63,22 +63,16 @@ ladder_path <- function(dynamics, model, barrier) {
 
 ladder_walk <- function(source, capital, premium, creep) {
   size <- source$effect$loss
-  rule <- quadrature_of(source$mark, size)
+  claims <- claims_for_heights(source$mark, size)
   mean <- quadrature_mean(source$mark, size, NULL)
   load <- node(source$rate * mean / premium)
   top <- stop_gradient(node(1.05 * pmax(capital, 1e-3 * mean)))
   constants <- list(top = top, load = load, creep = creep)
   tilt <- external_number(
-    external("lundberg_rate", rule$spec, rule$inputs, constants, TRUE),
+    external("ladder_heights", claims$spec, claims$inputs, constants, TRUE),
     "rate"
   )
-  table <- external(
-    "tabulate_heights",
-    rule$spec,
-    rule$inputs,
-    list(top = top, tilt = tilt),
-    step = rule$step
-  )
+  table <- external("ladder_heights", claims$spec, claims$inputs, list(top = top, tilt = tilt))
   curve <- function(field, x) external_curve(table, field, node(log(x / top)), height_knots)
 
   state <- leaves("state", c("left", "weight", "total", "count"), "ladder")
@@ -118,70 +112,46 @@ ladder_walk <- function(source, capital, premium, creep) {
   )
 }
 
-# The ladder heights' `tail` at the knots, and the `probabilities` and `middles` of the cells below
-# them.
-height_cells <- function(spec, inputs) {
-  nodes <- law_nodes(spec, inputs)
-  if (any(nodes$values < 0 & nodes$probabilities > 1e-12)) {
-    abort_mcerror("An infinite {.arg horizon} needs claims that are never negative.", "no_horizon")
+# The `spec` and `inputs` from which ladder_heights() finds the heights of claims of this `size`.
+# They come from the tails that the transform solver reads. A quadrature's nodes stand in for
+# counts, which may be too many for it, and for any retention that it can't invert.
+claims_for_heights <- function(mark, size) {
+  claims <- quadrature_of(mark, size)
+  source <- law_source(mark)
+  source$effect <- piecewise(replace_nodes(size, list(mark_leaf()), list(variable_leaf())), TRUE)
+  if (!mark$discrete && !source$effect$is_periodic) {
+    claims$spec$source <- with_programs(function(add) compile_source(source, list(), add))
+    needed <- parameters_behind(c(source$formula, source$ends, source$effect$value))
+    claims$inputs <- c(claims$inputs, needed[!keys_of(needed) %in% keys_of(claims$inputs)])
   }
-  order <- order(nodes$values, decreasing = TRUE)
-  mass <- c(0, cumsum(nodes$probabilities[order]))
-  moment <- c(0, cumsum((nodes$probabilities * nodes$values)[order]))
-  x <- inputs$top * exp(height_knots)
-  above <- findInterval(-x, -nodes$values[order]) + 1
-  tail <- (moment[above] - x * mass[above]) / moment[[length(moment)]]
-  list(
-    tail = tail,
-    probabilities = pmax(-diff(c(1, tail)), 0),
-    middles = (x + c(0, x[-length(x)])) / 2
-  )
+  claims
 }
 
-lundberg_rate <- function(spec, inputs) {
-  load <- inputs$load
-  if (!isTRUE(load > 0 && load < 1)) {
-    return(list(rate = 0))
+# With a `load`, Lundberg's `rate`. With a `tilt`, the heights' `tail` at the knots, and their
+# tilted `mass`, its share `below` each knot, and the `height` at each of the odds.
+ladder_heights <- function(spec, inputs) {
+  wants_rate <- is.null(inputs$tilt)
+  if (
+    !isTRUE(inputs$top > 0 && inputs$top < Inf) ||
+      (wants_rate && !isTRUE(inputs$load > 0 && inputs$load < 1))
+  ) {
+    none <- 0 * height_knots
+    return(list(rate = 0, tail = none, below = none, height = 0 * height_odds, mass = 0))
   }
-  cells <- height_cells(spec, inputs)
-  growth <- function(rate) {
-    log(load * sum(cells$probabilities * exp(rate * cells$middles))) - log1p(-rate / inputs$creep)
+  wanted <- if (wants_rate) {
+    inputs[c("load", "creep")]
+  } else {
+    list(tilt = inputs$tilt, odds = height_odds)
   }
-  most <- min(650 / inputs$top, 0.999 * inputs$creep)
-  list(
-    rate = if (growth(most) < 0) {
-      most
-    } else {
-      stats::uniroot(growth, c(0, most), tol = 1e-6 * most)$root
-    }
-  )
-}
-
-tabulate_heights <- function(spec, inputs) {
-  if (!is.finite(inputs$top)) {
-    return(list(
-      tail = 0 * height_knots,
-      below = 0 * height_knots,
-      height = 0 * height_odds,
-      mass = 0
-    ))
+  heights_of <- function(claims) {
+    cpp_ladder_heights(claims, inputs$top * exp(height_knots), wanted, engine_settings())
   }
-  cells <- height_cells(spec, inputs)
-  tilted <- cells$probabilities * exp(inputs$tilt * cells$middles)
-  below <- cumsum(tilted) / sum(tilted)
-  odds <- log(below) - log(c(rev(cumsum(rev(tilted)))[-1], 0) / sum(tilted))
-  known <- is.finite(odds)
-  # The last cell has no odds, so it is crossed linearly.
-  last <- which.max(!known & below > 0.5)
-  height <- stats::approx(
-    odds[known],
-    height_knots[known],
-    height_odds,
-    rule = 2,
-    ties = "ordered"
-  )$y
-  beyond <- height_odds > max(odds[known])
-  rest <- stats::plogis(-height_odds[beyond]) / stats::plogis(-max(odds[known]))
-  height[beyond] <- height_knots[[last]] - rest * diff(height_knots[1:2])
-  list(tail = cells$tail, below = below, height = height, mass = sum(tilted))
+  found <- if (!is.null(spec$source)) heights_of(bind_programs(spec$source, inputs))
+  if (!is.list(found)) {
+    found <- heights_of(law_nodes(spec, inputs))
+  }
+  if (is.character(found)) {
+    abort_mcerror("Can't find ruin over an infinite {.arg horizon}: {found}.", "no_horizon")
+  }
+  c(found, list(height = height_knots[[1]] + found$places * diff(height_knots[1:2])))
 }

@@ -24,13 +24,7 @@ needed_system <- function(system, roots) {
   })
   needed <- logical(count)
   repeat {
-    is_active <- vapply(
-      system$sources,
-      function(x) {
-        !all(ops_of(x$effect[needed]) == "number" & vapply(x$effect[needed], is_number, NA, 0))
-      },
-      NA
-    )
+    is_active <- !vapply(system$sources, function(x) is_zero_form(x$effect[needed]), NA)
     jumps <- lapply(system$sources[is_active], function(x) c(list(x$rate), x$effect[needed]))
     read <- c(roots, system$drift[needed], system$diffusion[needed], unlist(jumps, FALSE))
     reached <- keys_of(system$states) %in% keys_of(find_nodes(read, "state"))
@@ -166,7 +160,7 @@ affine_system <- function(system, roots) {
   system$is_read <- reads(unlist(parts, FALSE))
   system$is_positive <- reads(c(parts$covariance, parts$rates))
   moved <- unlist(lapply(system$sources, function(x) x$effect[system$is_read]), FALSE)
-  if (!all(vapply(moved, is_number, NA, 0))) {
+  if (!is_zero_form(moved)) {
     return("its jumps feed back into the drift, the variance or an intensity")
   }
   system$conditions <- positivity_conditions(system)
@@ -177,17 +171,54 @@ affine_system <- function(system, roots) {
 # values will do. The states that these read must have no noise at 0, and no drift below it.
 positivity_conditions <- function(system) {
   is_positive <- system$is_positive
-  variances <- system$covariance[system$pairs[, 1] == system$pairs[, 2]]
+  variances <- own_variances(system)
   zeros <- list()
   for (k in which(is_positive)) {
     zeros <- c(zeros, variances[[k]][-(1 + k)], system$drift[[k]][c(FALSE, !is_positive)])
   }
-  if (!all(vapply(zeros, is_number, NA, 0))) {
+  if (!is_zero_form(zeros)) {
     return(NULL)
   }
   drifts <- lapply(which(is_positive), function(k) system$drift[[k]][-(1 + k)])
   values <- c(system$initial[is_positive], unlist(c(drifts, variances, system$rates), FALSE))
   Filter(function(x) sign_of(x) == 0, as.list(values))
+}
+
+is_zero_form <- function(form) all(vapply(form, is_number, NA, 0))
+
+# For each state, its own variance.
+own_variances <- function(system) system$covariance[system$pairs[, 1] == system$pairs[, 2]]
+
+# Whether the states' sum with these `weights` has only square-root states and their integrals.
+is_never_negative <- function(system, weights) {
+  is_integral <- function(drift, variance, start) {
+    all(vapply(c(drift, list(start)), sign_of, 0) > 0) &&
+      is_zero_form(c(variance, drift[c(FALSE, !system$is_positive)]))
+  }
+  is_positive <- system$is_positive |
+    as.logical(Map(is_integral, system$drift, own_variances(system), system$initial))
+  all(vapply(weights, is_number, NA, 0) | is_positive & vapply(weights, sign_of, 0) > 0)
+}
+
+# Where the noise or the jumps feed on the states, lattices can't take an atom out of the law. So a
+# square-root state must leave 0, which is one more condition, and jumps must come with a diffusion.
+without_atoms <- function(system, weights) {
+  is_noisy <- !vapply(own_variances(system), is_zero_form, NA)
+  levels <- lapply(system$drift, `[[`, 1)
+  roots <- which(system$is_positive & is_noisy)
+  inflows <- lapply(roots, function(k) {
+    node(levels[[k]] + sum_of_products(system$drift[[k]][-c(1, 1 + k)], levels[-k]))
+  })
+  is_smooth <- any(is_noisy & !vapply(weights, is_number, NA, 0))
+  has_jumps <- any(system$is_positive) && length(system$sources) > 0
+  if (any(vapply(inflows, is_number, NA, 0)) || (has_jumps && !is_smooth)) {
+    return("its law may have an atom")
+  }
+  leaving <- Map(inflows, roots, f = function(inflow, k) {
+    if_less(0, inflow, 0, node_sub(own_variances(system)[[k]][[1 + k]]))
+  })
+  system$conditions <- c(system$conditions, leaving)
+  system
 }
 
 # The law of the states' sum with these `weights`, as src/transform/riccati.h takes it. An entry is
@@ -224,11 +255,10 @@ affine_law <- function(system, weights) {
   })
   list(
     sources = sources,
-    numbers = c(weights, system$initial, coefficients[kept], system$conditions),
+    numbers = c(weights, system$initial, coefficients[kept], system$conditions, if (count == 0) 0),
     entries = matrix(as.integer(t(places[kept, , drop = FALSE])), 4),
     states = count,
-    is_positive = length(sources) == 0 &&
-      all(vapply(weights, is_number, NA, 0) | system$is_positive & vapply(weights, sign_of, 0) > 0),
+    is_positive = length(sources) == 0 && is_never_negative(system, weights),
     size = if (!is.null(system$renewal) && length(sources) > 0) list(system$parameters$size)
   )
 }

@@ -33,6 +33,7 @@ recognise_term <- function(setting, shape) {
 # and with the starts as columns.
 transform_system <- function(setting) {
   jumps <- setting$model$jumps
+  activity <- setting$activity
   has_density <- !vapply(jumps, function(source) is.null(source$density), NA)
   if (any(has_density)) {
     setting$model$jumps <- jumps[!has_density]
@@ -40,8 +41,9 @@ transform_system <- function(setting) {
   }
   system <- measured_equations(setting)
   known <- c(system$states, list(t = system$time), system$parameters)
-  for (source in jumps[has_density]) {
-    for (side in levy_sides(source$support)) {
+  for (k in which(has_density)) {
+    source <- jumps[[k]]
+    for (side in levy_sides(source$support)[activity[[k]] != "none"]) {
       at <- function(expr, size) parse_expr(expr, c(list(z = node_mul(side$sign, size)), known))
       system$sources <- c(
         system$sources,
@@ -62,20 +64,6 @@ transform_system <- function(setting) {
   system$initial <- replace_in(system$initial, starts, columns)
   system$has_claims <- model_kind(setting$model)$has_claims
   system
-}
-
-law_source <- function(mark) {
-  x <- variable_leaf()
-  log_tail <- mark$log_tail(x)
-  list(
-    marks = if (mark$discrete) "count" else "continuous",
-    formula = if (mark$discrete) {
-      list(mark$log_density(x), log_tail)
-    } else {
-      list(log_tail, derivative_of(log_tail, x))
-    },
-    ends = mark$support
-  )
 }
 
 # The system with the family's `payoff`, and a further state for each of its integrals.
@@ -114,6 +102,10 @@ recognise_sum <- function(system) {
     return(index)
   }
   weights <- index$weights
+  system <- without_atoms(system, weights)
+  if (is.character(system)) {
+    return(system)
+  }
   # Lattices cap the jumps upwards, so a surplus is read as minus a sum of claims.
   factors <- lapply(system$sources, function(source) {
     split_factor(sum_of_products(weights, source$effect), 1L)[[1]]

@@ -127,13 +127,6 @@ transform_tolerance <- function(found, goal) {
 }
 
 run_transform <- function(plan, theta, goal, tolerance) {
-  bind <- function(part) {
-    for (k in seq_along(part$programs)) {
-      bound <- bind_externals(part$programs[[k]], theta)
-      part$programs[[k]] <- c(bound, list(columns = part$columns[[k]]))
-    }
-    part
-  }
   terms <- plan[c("prob", "horizon", "alike")]
   terms$tolerance <- tolerance / plan$discount
   gradient <- matrix(0, length(plan$prob), length(theta), dimnames = list(NULL, names(theta)))
@@ -141,8 +134,8 @@ run_transform <- function(plan, theta, goal, tolerance) {
   for (pass in plan$passes) {
     units <- abs(theta[pass$parameters])
     found <- cpp_transform(
-      bind(pass$law),
-      lapply(pass$payoffs, bind),
+      bind_programs(pass$law, theta),
+      lapply(pass$payoffs, bind_programs, theta),
       terms,
       as.double(replace(units, units == 0, 1)),
       goal$settings

@@ -833,6 +833,19 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_ladder_heights
+SEXP cpp_ladder_heights(const Rcpp::List& claims, const std::vector<double>& ends, const Rcpp::List& wanted, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_ladder_heights(SEXP claimsSEXP, SEXP endsSEXP, SEXP wantedSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type claims(claimsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type ends(endsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type wanted(wantedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ladder_heights(claims, ends, wanted, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_merge_batches", (DL_FUNC) &_mcerror_cpp_merge_batches, 2},
@@ -904,6 +917,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_long_run_variance", (DL_FUNC) &_mcerror_cpp_long_run_variance, 2},
     {"_mcerror_cpp_running_estimates", (DL_FUNC) &_mcerror_cpp_running_estimates, 5},
     {"_mcerror_cpp_transform", (DL_FUNC) &_mcerror_cpp_transform, 5},
+    {"_mcerror_cpp_ladder_heights", (DL_FUNC) &_mcerror_cpp_ladder_heights, 4},
     {NULL, NULL, 0}
 };
 

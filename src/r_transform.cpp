@@ -3,6 +3,7 @@
 #include <map>
 
 #include "r_convert.h"
+#include "transform/heights.h"
 #include "transform/problem.h"
 
 namespace {
@@ -48,17 +49,39 @@ Enum read_choice(SEXP value, Enum last) {
   return static_cast<Enum>(place);
 }
 
+transform::Source read_source(const Rcpp::List& list, const Reader& reader, bool has_effect) {
+  const auto marks = read_choice(list["marks"], transform::Marks::kDensity);
+  const auto mapping = [&](bool is_needed, const char* name) {
+    return is_needed ? reader.mapping(list[name]) : transform::Mapping{};
+  };
+  return {marks, reader.needed(list["formula"]), reader.needed(list["ends"]),
+          mapping(has_effect, "effect"),
+          mapping(marks == transform::Marks::kDensity, "compensated")};
+}
+
+void add_claims(transform::Heights& heights, const Rcpp::List& claims,
+                const mcerror::Context& context) {
+  if (claims.containsElementNamed("programs")) {
+    transform::Budget budget([&] { context.pause(0); });
+    const transform::Source source =
+        read_source(claims, {context.kernels, claims["programs"], 1, 0}, true);
+    const auto law = transform::law_of(source, budget);
+    transform::Image retained(*law, source.effect);
+    heights.add(retained);
+    return;
+  }
+  const Rcpp::NumericVector values = claims["values"];
+  const Rcpp::NumericVector probabilities = claims["probabilities"];
+  require(values.size() == probabilities.size(), "atoms without probabilities");
+  for (R_xlen_t k = 0; k < values.size(); ++k) heights.add(values[k], probabilities[k]);
+}
+
 transform::Model read_model(const Rcpp::List& list, const Reader& reader) {
   transform::Model model;
   model.variable = read_choice(list["variable"], transform::Variable::kMaximum);
   const bool is_draw = model.variable == transform::Variable::kDraw;
   for (const Rcpp::List source : Rcpp::as<Rcpp::List>(list["sources"])) {
-    const auto marks = read_choice(source["marks"], transform::Marks::kDensity);
-    model.sources.push_back({marks, reader.needed(source["formula"]), reader.needed(source["ends"]),
-                             is_draw ? transform::Mapping{} : reader.mapping(source["effect"]),
-                             marks == transform::Marks::kDensity
-                                 ? reader.mapping(source["compensated"])
-                                 : transform::Mapping{}});
+    model.sources.push_back(read_source(source, reader, !is_draw));
   }
   if (is_draw) return model;
   model.numbers = reader.needed(list["numbers"]);
@@ -146,4 +169,26 @@ Rcpp::List cpp_transform(const Rcpp::List& law, const Rcpp::List& payoffs, const
   return Rcpp::List::create(Rcpp::Named("value") = value, Rcpp::Named("gradient") = gradient,
                             Rcpp::Named("bias") = bias, Rcpp::Named("size") = size,
                             Rcpp::Named("is_flat") = is_flat, Rcpp::Named("failure") = failure);
+}
+
+// `claims` are a bound source, or `values` with their `probabilities`. `wanted` has a `load` and a
+// `creep`, or a `tilt` and `odds`. The result is a string if there are no heights.
+// [[Rcpp::export(rng = false)]]
+SEXP cpp_ladder_heights(const Rcpp::List& claims, const std::vector<double>& ends,
+                        const Rcpp::List& wanted, const Rcpp::List& settings) {
+  transform::Heights heights(ends);
+  try {
+    add_claims(heights, claims, mcerror::read_context(settings));
+  } catch (const transform::Unresolved& reason) {
+    return Rcpp::wrap(reason.what());
+  }
+  if (wanted.containsElementNamed("load")) {
+    return Rcpp::List::create(Rcpp::Named("rate") =
+                                  heights.lundberg_rate(wanted["load"], wanted["creep"]));
+  }
+  const transform::Heights::Tilted tilted =
+      heights.tilted(wanted["tilt"], Rcpp::as<std::vector<double>>(wanted["odds"]));
+  return Rcpp::List::create(Rcpp::Named("tail") = heights.tail(), Rcpp::Named("mass") = tilted.mass,
+                            Rcpp::Named("below") = tilted.below,
+                            Rcpp::Named("places") = tilted.places);
 }

@@ -103,7 +103,7 @@ Shape Density::describe() {
   shape.mass = edges_.front().above + panels_.front().integral;
   shape.lower = panels_.front().from;
   shape.upper = panels_.back().to;
-  locate(shape);
+  locate(shape, {shape.lower, shape.upper});
   return shape;
 }
 

@@ -1,5 +1,7 @@
 #include "transform/distribution.h"
 
+#include <utility>
+
 namespace mcerror::transform {
 
 Sides moved(Sides tails, const Dual& point) {
@@ -19,8 +21,9 @@ void tidy(std::vector<Atom>& atoms) {
   for (const Atom& atom : atoms) {
     if (std::isnan(atom.at.value + atom.probability.value)) throw Unresolved("it is undefined");
   }
-  std::stable_sort(atoms.begin(), atoms.end(),
-                   [](const Atom& a, const Atom& b) { return a.at.value < b.at.value; });
+  const auto is_before = [](const Atom& a, const Atom& b) { return a.at.value < b.at.value; };
+  if (!std::is_sorted(atoms.begin(), atoms.end(), is_before))
+    std::sort(atoms.begin(), atoms.end(), is_before);
   std::size_t kept = 0;
   for (const Atom& atom : atoms) {
     if (!(atom.probability.value > 0)) continue;
@@ -76,15 +79,18 @@ const std::vector<double>& Distribution::grid() {
   return grid_ = points;
 }
 
-double Distribution::solve_tail(const Shape& shape, double share, int side, int bits) {
+double Distribution::solve_tail(const Shape& shape, double share, int side, int bits,
+                                const std::array<double, 2>& likely) {
   const auto f = [&](double x) {
     const Sides there = tail(x);
     return side * (share * shape.mass.value - (side > 0 ? there.above : there.below).value);
   };
-  const double low = std::max(shape.lower, -kFarthest);
-  const double high = std::min(shape.upper, kFarthest);
-  const double at_low = f(low);
-  const double at_high = f(high);
+  double low = std::max({shape.lower, likely[0], -kFarthest});
+  double high = std::min({shape.upper, likely[1], kFarthest});
+  double at_low = f(low);
+  double at_high = f(high);
+  if (at_low > 0) at_low = f(low = std::max(shape.lower, -kFarthest));
+  if (at_high < 0) at_high = f(high = std::min(shape.upper, kFarthest));
   if (std::isnan(at_low + at_high)) throw Unresolved("its law is undefined");
   if (at_low >= 0 || at_high <= 0) return at_low >= 0 ? low : high;
   return find_root(f, low, high, at_low, at_high, bits);
@@ -93,13 +99,15 @@ double Distribution::solve_tail(const Shape& shape, double share, int side, int 
 double Distribution::rough_quantile(double share, int side) {
   const Shape& own = shape();
   const double narrowness = std::log2(1 + std::abs(own.centre) / own.scale);
-  return solve_tail(own, share, side, std::min(52, 8 + static_cast<int>(narrowness)));
+  return solve_tail(own, share, side, std::min(52, 8 + static_cast<int>(narrowness)),
+                    {own.centre - own.scale, own.centre + 1e4 * own.scale});
 }
 
-void Distribution::locate(Shape& shape) {
+void Distribution::locate(Shape& shape, const std::array<double, 2>& likely) {
   for (const int bits : {8, 52}) {
-    shape.centre = solve_tail(shape, 0.5, 1, bits);
-    shape.scale = solve_tail(shape, 0.25, 1, bits) - solve_tail(shape, 0.25, -1, bits);
+    shape.centre = solve_tail(shape, 0.5, 1, bits, likely);
+    shape.scale =
+        solve_tail(shape, 0.25, 1, bits, likely) - solve_tail(shape, 0.25, -1, bits, likely);
     if (shape.scale > 0.05 * std::abs(shape.centre)) return;
   }
   if (!(shape.scale > 1e-11 * std::abs(shape.centre))) throw Unresolved("its law is too narrow");
@@ -190,12 +198,13 @@ std::optional<Dual> power_remainder(const std::vector<Panel>& panels) {
 }  // namespace
 
 Dual integrate_outward(Distribution& law, const Integrand& integrand, double inner, double outer,
-                       const std::function<double(double)>& remainder) {
+                       const Remainder& remainder) {
   const int side = outer > inner ? 1 : -1;
   std::vector<Panel> panels;
   Dual beyond;
   double size = 0;
   double last = 0;
+  double least_error = kInfinity;
   int idle = 0;  // how many steps in a row were negligible
   for (double x = inner; x != outer;) {
     double next = law.outward(x, side);
@@ -228,10 +237,13 @@ Dual integrate_outward(Distribution& law, const Integrand& integrand, double inn
       break;
     }
     last = part;
-    if (remainder && idle > 1 && std::isinf(outer)) {
-      beyond.error = part + remainder(x);
-      if (beyond.error <= law.precision() * size) break;
-      beyond.error = 0;
+    const auto rest = remainder && std::isinf(outer) ? remainder(x, idle > 1) : std::nullopt;
+    // Far out the lattices' own error takes over, and further steps would only lose.
+    const bool is_best = rest && idle == 0 && rest->error > std::exchange(least_error, rest->error);
+    if (rest && (is_best || rest->error <= law.precision() * size)) {
+      beyond = *rest;
+      beyond.error += idle > 1 ? part : 0;
+      break;
     }
   }
   return refine(integrand, panels, law.precision(), law.budget()) + beyond;

@@ -27,8 +27,8 @@ Sides moved(Sides tails, const Dual& point);
 Dual mass_between(const Sides& from, const Sides& to);
 
 struct Shape {
-  std::vector<Atom> atoms;   // in increasing order
-  bool omits_atoms = false;  // whether they go on beyond the last, with negligible probabilities
+  std::vector<Atom> atoms;  // in increasing order
+  double unseen = 0;        // the probability of further atoms, which are left out
   // Of the continuous part:
   Dual mass;
   double lower = -kInfinity;
@@ -71,7 +71,7 @@ class Distribution {
   // The relative error that a quadrature over the tails should aim at.
   [[nodiscard]] virtual double precision() const { return 1e-11; }
   // The probability that one jump alone goes beyond x, which is cheap however far x is.
-  virtual double jump_beyond(double /*x*/, int /*side*/) { return 0; }
+  virtual Dual jump_beyond(double /*x*/, int /*side*/) { return {}; }
 
   // A point further from the centre than x, upwards (`side` 1) or downwards (-1). The steps grow
   // geometrically, and shrink geometrically towards an end.
@@ -88,28 +88,33 @@ class Distribution {
   virtual Shape describe() = 0;
   // Where the search for a quantile starts, if looking everywhere would be slow.
   virtual std::optional<double> guess(double /*below*/, double /*above*/) { return std::nullopt; }
-  // Sets the centre and the scale from the quartiles, given the mass and the ends.
-  void locate(Shape& shape);
+  // Sets the centre and the scale from the quartiles, given the mass and the ends. They are sought
+  // first in the `likely` range.
+  void locate(Shape& shape, const std::array<double, 2>& likely);
 
  private:
-  double solve_tail(const Shape& shape, double share, int side, int bits);
+  double solve_tail(const Shape& shape, double share, int side, int bits,
+                    const std::array<double, 2>& likely);
 
   Budget& budget_;
   std::optional<Shape> shape_;
   std::vector<double> grid_;
 };
 
+// (x, is_idle) the integral beyond x, if it can be told. `is_idle` says that the last steps were
+// negligible.
+using Remainder = std::function<std::optional<Dual>(double, bool)>;
+
 // The integral from `inner` to `outer`, which may be infinite, taken upwards, in the steps of
-// `law`. It is infinite if it diverges. `remainder(x)`, if given, estimates the size of the part
-// beyond x, and lets the steps end once they are negligible.
+// `law`. It is infinite if it diverges. With a `remainder` the steps end once that is precise.
 Dual integrate_outward(Distribution& law, const Integrand& integrand, double inner, double outer,
-                       const std::function<double(double)>& remainder = nullptr);
+                       const Remainder& remainder = nullptr);
 
 // Sorts the atoms, merges those at one point, and drops those with no probability.
 void tidy(std::vector<Atom>& atoms);
 
 // No point is looked at beyond this, so that products of two stay finite.
 constexpr double kFarthest = 1e150;
-constexpr std::size_t kMostAtoms = std::size_t{1} << 18;
+constexpr std::size_t kMostAtoms = std::size_t{1} << 17;
 
 }  // namespace mcerror::transform

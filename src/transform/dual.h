@@ -40,8 +40,9 @@ inline double times(double a, double b) { return a * b; }
 
 // f(x), from the value and the derivative of f.
 template <typename T, typename U>
-auto chain(const Jet<T>& x, U value, U derivative) {
+inline auto chain(const Jet<T>& x, U value, U derivative) {
   Jet<U> y{value};
+#pragma GCC unroll 8
   for (int k = 0; k < kDirections; ++k) y.d[k] = times(derivative, x.d[k]);
   if constexpr (std::is_same_v<U, double>)
     y.error = x.error == 0 ? 0 : std::abs(derivative) * x.error;
@@ -49,21 +50,23 @@ auto chain(const Jet<T>& x, U value, U derivative) {
 }
 
 template <typename T>
-Jet<T> operator*(double a, const Jet<T>& x) {
+inline Jet<T> operator*(double a, const Jet<T>& x) {
   Jet<T> y{a * x.value};
+#pragma GCC unroll 8
   for (int k = 0; k < kDirections; ++k) y.d[k] = a * x.d[k];
   y.error = x.error == 0 ? 0 : std::abs(a) * x.error;
   return y;
 }
 
 template <typename T>
-ComplexDual operator*(Complex a, const Jet<T>& x) {
+inline ComplexDual operator*(Complex a, const Jet<T>& x) {
   return chain(x, times(a, x.value), a);
 }
 
 template <typename T, typename U>
-auto operator*(const Jet<T>& a, const Jet<U>& b) {
+inline auto operator*(const Jet<T>& a, const Jet<U>& b) {
   Jet<decltype(times(a.value, b.value))> y{times(a.value, b.value)};
+#pragma GCC unroll 8
   for (int k = 0; k < kDirections; ++k) y.d[k] = times(a.d[k], b.value) + times(a.value, b.d[k]);
   if constexpr (std::is_same_v<decltype(y), Dual>) {
     y.error = std::abs(a.value) * b.error + std::abs(b.value) * a.error;
@@ -72,42 +75,47 @@ auto operator*(const Jet<T>& a, const Jet<U>& b) {
 }
 
 template <typename T, typename U>
-Jet<T>& operator+=(Jet<T>& a, const Jet<U>& b) {
+inline Jet<T>& operator+=(Jet<T>& a, const Jet<U>& b) {
   a.value += b.value;
+#pragma GCC unroll 8
   for (int k = 0; k < kDirections; ++k) a.d[k] += b.d[k];
   a.error += b.error;
   return a;
 }
 
 template <typename T, typename U>
-Jet<T> operator+(Jet<T> a, const Jet<U>& b) {
+inline Jet<T> operator+(Jet<T> a, const Jet<U>& b) {
   return a += b;
 }
 
 template <typename T>
-Jet<T> operator+(Jet<T> a, double b) {
+inline Jet<T> operator+(Jet<T> a, double b) {
   a.value += b;
   return a;
 }
 
 template <typename T>
-Jet<T> operator-(const Jet<T>& a) {
+inline Jet<T> operator-(const Jet<T>& a) {
   return -1.0 * a;
 }
 
 template <typename T, typename U>
-Jet<T> operator-(Jet<T> a, const Jet<U>& b) {
-  return a += -b;
+inline Jet<T> operator-(Jet<T> a, const Jet<U>& b) {
+  a.value -= b.value;
+#pragma GCC unroll 8
+  for (int k = 0; k < kDirections; ++k) a.d[k] -= b.d[k];
+  a.error += b.error;
+  return a;
 }
 
 template <typename T>
-Jet<T> inverse(const Jet<T>& x) {
+inline Jet<T> inverse(const Jet<T>& x) {
   const T value = 1.0 / x.value;
   return chain(x, value, -value * value);
 }
 
 template <typename T>
-Jet<T> exp(const Jet<T>& x) {
+inline Jet<T> exp(const Jet<T>& x) {
   const T value = std::exp(x.value);
   return chain(x, value, value);
 }
@@ -139,6 +147,7 @@ inline ComplexDual as_complex(const Dual& x) { return Complex(1) * x; }
 
 inline Dual real(const ComplexDual& x) {
   Dual y{x.value.real()};
+#pragma GCC unroll 8
   for (int k = 0; k < kDirections; ++k) y.d[k] = x.d[k].real();
   return y;
 }

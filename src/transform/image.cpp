@@ -1,5 +1,7 @@
 #include "transform/image.h"
 
+#include <utility>
+
 namespace mcerror::transform {
 
 namespace {
@@ -133,7 +135,14 @@ const std::array<Sides, 2>& Image::end_tails(Piece& piece) {
   return *piece.tails;
 }
 
+bool Image::is_identity() {
+  if (!mapping_.is_linear || pieces().size() != 1) return false;
+  const Piece& piece = pieces().front();
+  return is_zero(piece.line.value + -piece.middle) && is_zero(piece.line.slope + -1.0);
+}
+
 std::vector<Sides> Image::tails(const std::vector<double>& x) {
+  if (is_identity()) return base_.tails(x);
   std::vector<Sides> result(x.size());
   std::vector<std::size_t> which;
   std::vector<double> y;
@@ -193,6 +202,26 @@ std::vector<Atom> Image::mapped(const std::vector<Atom>& atoms) {
   return result;
 }
 
+// The values that the function takes within a few steps of the centre.
+std::array<double, 2> Image::likely_range() {
+  std::array<double, 2> steps{base_.shape().centre, base_.shape().centre};
+  for (int k = 0; k < 3; ++k) steps = {base_.outward(steps[0], -1), base_.outward(steps[1], 1)};
+  std::array<double, 2> range{kInfinity, -kInfinity};
+  for (const Piece& piece : pieces()) {
+    for (const double x : steps) {
+      const double inside = std::min(std::max(x, piece.from.inside), piece.to.inside);
+      if (inside < steps[0] || inside > steps[1]) continue;
+      const double value = read(piece, inside).value.value;
+      range = {std::min(range[0], value), std::max(range[1], value)};
+    }
+  }
+  return range;
+}
+
+std::optional<double> Image::guess(double /*below*/, double /*above*/) {
+  return base_.has_lattices() ? std::optional(shape().centre) : std::nullopt;
+}
+
 Shape Image::describe() {
   Shape own;
   own.atoms = mapped(base_.shape().atoms);
@@ -217,7 +246,12 @@ Shape Image::describe() {
   }
   tidy(own.atoms);
   if (own.mass.value > 0) {
-    locate(own);
+    if (is_identity()) {
+      own.centre = base_.shape().centre;
+      own.scale = base_.shape().scale;
+    } else {
+      locate(own, likely_range());
+    }
     // A line through the origin may miss it by rounding.
     if (std::abs(own.lower) < kSame * own.scale && own.lower < 0) own.lower = 0;
   }
@@ -240,24 +274,31 @@ Dual Image::slope_integral(const Piece& piece, double inner, double outer) {
     return samples(x, [&](std::size_t i) { return side > 0 ? there[i].above : there[i].below; });
   };
   if (!mapping_.is_linear) {
-    integrand.function = [&](const std::vector<double>& x) {
-      const std::vector<Point> ends = mapping_.function->points(x);
-      return std::vector{ends[0].value.value, ends[1].value.value};
-    };
+    integrand.function = [&](const std::vector<double>& x) { return mapping_.function->points(x); };
   }
   if (!base_.has_lattices()) return integrate_outward(base_, integrand, inner, outer);
 
-  // Far out a sum's tail is at least one jump's, which tells what lies beyond the lattices.
+  // Far out a sum's tail is at least one jump's, which tells what lies beyond the lattices. With a
+  // heavy tail the two come to agree, and their last difference bounds the error.
   Integrand rough;
   rough.at = [&](const std::vector<double>& x) {
-    return samples(x, [&](std::size_t i) { return Dual{base_.jump_beyond(x[i], side)}; });
+    return samples(x, [&](std::size_t i) { return base_.jump_beyond(x[i], side); });
   };
-  const auto beyond = [&](double x) { return integrate_outward(base_, rough, x, outer).value; };
   if (std::isinf(outer)) {
-    if (const double all = beyond(inner); std::isinf(all)) return {all};
+    const Dual all = integrate_outward(base_, rough, inner, outer);
+    if (std::isinf(all.value)) return all;
   }
-  return integrate_outward(base_, integrand, inner, outer,
-                           [&](double x) { return std::abs(beyond(x)); });
+  double last_gap = kInfinity;
+  const auto remainder = [&](double x, bool is_idle) -> std::optional<Dual> {
+    const Sides there = base_.tail(x);
+    const Dual& tail = side > 0 ? there.above : there.below;
+    const double jump = base_.jump_beyond(x, side).value;
+    const double gap = jump > 0 ? (std::abs(tail.value - jump) + tail.error) / jump : kInfinity;
+    const double share = std::max(gap, std::exchange(last_gap, gap));
+    if (!is_idle && share > 0.05) return std::nullopt;
+    return rounded(integrate_outward(base_, rough, x, outer), std::min(share, 1.0));
+  };
+  return integrate_outward(base_, integrand, inner, outer, remainder);
 }
 
 // The integral of the function less `floor`, over the continuous part between two points.
@@ -267,14 +308,24 @@ Dual Image::integrate(const Piece& piece, const End& from, const End& to, const 
     const Dual height = rounded(end.value) - floor;
     if (end.at.value == (side > 0 ? own.upper : own.lower) || is_zero(height)) return Dual{};
     const Sides there = tail_at(end.at);
-    return weighted(side > 0 ? there.above : there.below, height);
+    Dual result = weighted(side > 0 ? there.above : there.below, height);
+    // What a steep formula does between the cut and `inside` is in the step's motion already.
+    const double sliver =
+        mapping_.is_linear ? 0 : side * there.density * (end.inside - end.at.value);
+    for (int k = 0; k < kDirections && std::isfinite(sliver); ++k)
+      result.d[k] -= sliver * height.d[k];
+    return result;
   };
   const bool is_flat = mapping_.is_linear && is_zero(piece.line.slope);
   // By parts, against the tail on one side.
   const auto half = [&](const End& inner, const End& outer, int side) {
     const Dual ends = boundary(inner, side) - boundary(outer, side);
     if (is_flat) return ends;
-    if (const auto near = mapping_.is_linear ? base_.excess(inner.at.value) : std::nullopt) {
+    // Across a narrow piece the excess would change by little more than its rounding.
+    const bool is_wide = std::abs(outer.at.value - inner.at.value) >
+                         1e-3 * std::min(own.scale, std::abs(inner.at.value - own.lower));
+    if (const auto near =
+            mapping_.is_linear && is_wide ? base_.excess(inner.at.value) : std::nullopt) {
       const bool is_last = outer.at.value == (side > 0 ? own.upper : own.lower);
       const Sides far = is_last ? Sides{} : base_.excess(outer.at.value).value_or(Sides{});
       Dual area = side > 0 ? near->above - far.above : near->below - far.below;
@@ -296,8 +347,8 @@ Dual Image::integrate(const Piece& piece, const End& from, const End& to, const 
   const bool is_bottom = from.at.value == own.lower;
   const bool is_whole =
       is_top != is_bottom && mapping_.is_linear && (is_flat || base_.has_lattices());
-  if (is_whole ? is_top : from.at.value >= own.centre) return half(from, to, 1);
-  if (is_whole || to.at.value <= own.centre) return half(to, from, -1);
+  if (is_whole ? is_top : from.inside >= own.centre) return half(from, to, 1);
+  if (is_whole || to.inside <= own.centre) return half(to, from, -1);
   const End centre{{own.centre}, read(piece, own.centre).value, own.centre};
   const Dual upper = half(centre, to, 1);
   size_ += std::abs(upper.value);
@@ -321,8 +372,10 @@ Dual Image::expectation(const std::optional<Dual>& floor) {
     const Dual part = atom.probability * (atom.at - level);
     sum += part;
     size_ += std::abs(part.value);
-    if (&atom == &atoms.back() && base_.shape().omits_atoms)
-      sum.error += 1e4 * std::abs(part.value);
+  }
+  if (const double unseen = base_.shape().unseen; unseen > 0) {
+    // The function may go on growing beyond the last atom.
+    sum.error += 1e4 * unseen * std::abs(atoms.back().at.value - level.value);
   }
   for (const Piece& piece : pieces()) {
     End from = piece.from;
@@ -336,6 +389,10 @@ Dual Image::expectation(const std::optional<Dual>& floor) {
         end = {{x}, read(piece, x).value, x};
       }
     }
+    // Lattices do not follow probabilities all the way down, so a part has a least size.
+    const double height =
+        std::abs(piece.line.value.value) + std::abs(piece.line.slope.value) * base_.shape().scale;
+    if (base_.has_lattices() && mapping_.is_linear) size_ += 1e-20 * height;
     const Dual part = integrate(piece, from, to, level);
     sum += part;
     size_ += std::abs(part.value);

@@ -49,6 +49,9 @@ class Image : public Distribution {
   };
 
   Shape describe() override;
+  std::optional<double> guess(double below, double above) override;
+  std::array<double, 2> likely_range();
+  bool is_identity();
   std::vector<Piece>& pieces();
   std::vector<Dual> find_cuts();
   Piece make_piece(const Dual& from, const Dual& to);

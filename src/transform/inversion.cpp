@@ -1,5 +1,7 @@
 #include "transform/inversion.h"
 
+#include "transform/spectra.h"
+
 namespace mcerror::transform {
 
 namespace {
@@ -222,12 +224,12 @@ void Inversion::tabulate(Zone& zone) {
   if (size > kMostPoints) throw Unresolved("its lattice would be too fine");
   if (stored_ > kMostStored) set_level(level_);
   const double spacing = zone.period / static_cast<double>(size);
-  budget().spend(static_cast<double>(size) * (40 + 4 * directions_));
+  budget().spend(static_cast<double>(size) * 60);
 
   std::vector<std::vector<ComplexDual>> continuous;
   continuous.reserve(zone.jumps.size());
   for (const CappedJumps& jumps : zone.jumps) {
-    continuous.push_back(jumps.continuous(zone.tilt, zone.period, size, directions_));
+    continuous.push_back(jumps.continuous(zone.tilt, zone.period, size));
   }
   std::vector<JumpExponent> exponents(zone.jumps.size());
   std::vector<JumpExponent> at_tilt;
@@ -259,24 +261,10 @@ void Inversion::tabulate(Zone& zone) {
   continuous.clear();
 
   const auto points = static_cast<std::size_t>((zone.to - zone.from) / spacing) + kStencil + 2;
-  const auto invert = [&](const std::vector<ComplexDual>& transform) {
-    std::vector<Dual> table(points);
-    std::vector<Complex> part(transform.size());
-    for (int k = -1; k < directions_; ++k) {
-      for (std::size_t j = 0; j < part.size(); ++j)
-        part[j] = k < 0 ? transform[j].value : transform[j].d[k];
-      if (std::all_of(part.begin(), part.end(), [](Complex z) { return z == 0.0; })) continue;
-      const std::vector<double> values = inverse_real_fft(part, size);
-      for (std::size_t j = 0; j < points; ++j) {
-        (k < 0 ? table[j].value : table[j].d[k]) = values[(j - kStencil / 2) & (size - 1)];
-      }
-    }
-    stored_ += points;
-    return table;
-  };
   zone.spacing = spacing;
-  zone.tails = invert(tails);
-  if (wants_excess_) zone.excess = invert(excess);
+  zone.tails = values_of(tails, size, -kStencil / 2, points);
+  if (wants_excess_) zone.excess = values_of(excess, size, -kStencil / 2, points);
+  stored_ += zone.tails.size() + zone.excess.size();
 }
 
 Sides Inversion::read(const Zone& zone, const std::vector<Dual>& table, double y) const {
@@ -319,8 +307,9 @@ std::vector<Sides> Inversion::tails(const std::vector<double>& x) {
       const Sides found = read(zone, zone.tails, nearest);
       outer = zone.tilt > 0 ? found.above : -found.above;
       tails.density = found.density;
-      if (!sources_.empty())
-        outer.error += 1e-11 * std::abs(found.density) * (std::abs(centre_) + scale_);
+      // The error of the jumps' quadrature moves the law a little.
+      const double reach = std::min(std::abs(centre_) + scale_, nearest - lower_);
+      if (!sources_.empty()) outer.error += 1e-11 * std::abs(found.density) * reach;
       if (nearest > y) outer = {0, {}, outer.error + std::abs(outer.value)};
     }
     const bool is_above = zone.tilt == 0 ? y > centre_ : zone.tilt > 0;

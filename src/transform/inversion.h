@@ -16,11 +16,8 @@ namespace mcerror::transform {
 // The number is Y, or exp(Y) if it is `in_logs`.
 class Inversion : public Distribution {
  public:
-  Inversion(Budget& budget, std::vector<Distribution*> sources, bool in_logs, int directions)
-      : Distribution(budget),
-        sources_(std::move(sources)),
-        in_logs_(in_logs),
-        directions_(directions) {}
+  Inversion(Budget& budget, std::vector<Distribution*> sources, bool in_logs)
+      : Distribution(budget), sources_(std::move(sources)), in_logs_(in_logs) {}
 
   std::vector<Sides> tails(const std::vector<double>& x) override;
   [[nodiscard]] bool has_lattices() const override { return true; }
@@ -87,7 +84,6 @@ class Inversion : public Distribution {
   void design(Zone& zone);
   void tabulate(Zone& zone);
 
-  int directions_;
   int level_ = 0;
   double low_ = 0;  // Y is all but surely above this
   std::vector<double> floors_;

@@ -1,5 +1,7 @@
 #include "transform/jumps.h"
 
+#include "transform/spectra.h"
+
 namespace mcerror::transform {
 
 namespace {
@@ -11,7 +13,8 @@ Dual growth_of(const Dual& y, bool in_logs) {
   return in_logs ? chain(y, std::expm1(y.value), std::exp(y.value)) : y;
 }
 
-// The integral of h' times the outer tail, from `inner` to the law's end on that side.
+}  // namespace
+
 Dual outer_integral(Distribution& law, bool in_logs, double inner, double outer) {
   const int side = outer > inner ? 1 : -1;
   Integrand integrand;
@@ -26,8 +29,6 @@ Dual outer_integral(Distribution& law, bool in_logs, double inner, double outer)
   return integrate_outward(law, integrand, inner, outer);
 }
 
-}  // namespace
-
 JumpMean jump_mean(Distribution& law, bool in_logs, double cap) {
   const Shape& shape = law.shape();
   JumpMean mean;
@@ -35,7 +36,7 @@ JumpMean jump_mean(Distribution& law, bool in_logs, double cap) {
     const Dual part =
         atom.probability * growth_of(atom.at.value < cap ? atom.at : Dual{cap}, in_logs);
     mean.atoms += part;
-    if (shape.omits_atoms && &atom == &shape.atoms.back())
+    if (shape.unseen > 0 && &atom == &shape.atoms.back())
       mean.atoms.error += 1e4 * std::abs(part.value);
   }
   if (shape.mass.value > 0) {
@@ -120,10 +121,9 @@ double CappedJumps::at(double s) const {
   return sum;
 }
 
-std::vector<ComplexDual> CappedJumps::continuous(double tilt, double period, std::size_t size,
-                                                 int directions) const {
-  std::vector<ComplexDual> result(size / 2 + 1);
-  if (panels_.empty()) return result;
+std::vector<ComplexDual> CappedJumps::continuous(double tilt, double period,
+                                                 std::size_t size) const {
+  if (panels_.empty()) return std::vector<ComplexDual>(size / 2 + 1);
   const double spacing = period / static_cast<double>(size);
   // Tilted, each panel's greatest value times its width. Those that rounding would lose are
   // skipped.
@@ -173,15 +173,7 @@ std::vector<ComplexDual> CappedJumps::continuous(double tilt, double period, std
   }
   spread();
 
-  std::vector<double> values(size);
-  for (int k = -1; k < directions; ++k) {
-    for (std::size_t j = 0; j < size; ++j) values[j] = k < 0 ? lattice[j].value : lattice[j].d[k];
-    if (std::all_of(values.begin(), values.end(), [](double v) { return v == 0; })) continue;
-    const std::vector<Complex> spectrum = real_fft(values);
-    for (std::size_t j = 0; j < result.size(); ++j)
-      (k < 0 ? result[j].value : result[j].d[k]) = spectrum[j];
-  }
-  return result;
+  return spectrum_of(lattice);
 }
 
 ComplexDual CappedJumps::atoms(Complex s) const {

@@ -48,6 +48,10 @@ struct JumpMean {
   Dual atoms;
 };
 
+// The integral of the continuous part's outer tail from `inner` to `outer`, times exp(y) if
+// `in_logs`.
+Dual outer_integral(Distribution& law, bool in_logs, double inner, double outer);
+
 // The mean of Y, or of expm1(Y) if `in_logs`, after Y is capped.
 JumpMean jump_mean(Distribution& law, bool in_logs, double cap = kInfinity);
 
@@ -69,8 +73,8 @@ class CappedJumps {
   // interpolation. That keeps five moments, so the error is of the sixth order in the spacing,
   // however rough the law is. It never raises a wave's size, so no number of jumps makes it
   // unstable.
-  [[nodiscard]] std::vector<ComplexDual> continuous(double tilt, double period, std::size_t size,
-                                                    int directions) const;
+  [[nodiscard]] std::vector<ComplexDual> continuous(double tilt, double period,
+                                                    std::size_t size) const;
 
   [[nodiscard]] ComplexDual atoms(Complex s) const;
 

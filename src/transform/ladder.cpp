@@ -2,15 +2,18 @@
 
 namespace mcerror::transform {
 
+void check_claims(Distribution& claims) {
+  double gains = claims.shape().mass.value > 0 ? claims.tail(0).below.value : 0;
+  for (const Atom& atom : claims.shape().atoms)
+    gains += atom.at.value < 0 ? atom.probability.value : 0;
+  if (gains > kNegligibleGain) throw Unresolved(kNegativeClaims);
+}
+
 Shape Ladder::describe() {
   Shape shape;
   const Dual premium = -parts_.mean;
   for (std::size_t k = 0; k < sources_.size(); ++k) {
-    const Shape& claim = sources_[k]->shape();
-    if ((claim.mass.value > 0 && sources_[k]->tail(0).below.value > 1e-12) ||
-        (!claim.atoms.empty() && claim.atoms.front().at.value < 0)) {
-      throw Unresolved("an infinite horizon needs claims that are never negative");
-    }
+    check_claims(*sources_[k]);
     rates_.push_back(parts_.counts[k] * inverse(premium));
     const JumpMean mean = jump_mean(*sources_[k], false);
     load_ += rates_[k] * (mean.continuous + mean.atoms);

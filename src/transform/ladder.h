@@ -6,13 +6,20 @@
 
 namespace mcerror::transform {
 
+constexpr const char* kNegativeClaims = "it needs claims that are never negative";
+// Negative claims rarer than this, as a normal law's may be, count as 0.
+constexpr double kNegligibleGain = 1e-12;
+
+// Throws if the claims may be negative.
+void check_claims(Distribution& claims);
+
 // The fall is a geometric sum of ladder heights, whose density is the claims' tail over their mean
 // (Pollaczek and Khinchine). A diffusion adds an exponential height to each (Dufresne and Gerber
 // 1991). `parts` describe the loss less the premium over one unit of time.
 class Ladder : public Inversion {
  public:
-  Ladder(Budget& budget, Additive parts, std::vector<Distribution*> sources, int directions)
-      : Inversion(budget, std::move(sources), false, directions), parts_(std::move(parts)) {}
+  Ladder(Budget& budget, Additive parts, std::vector<Distribution*> sources)
+      : Inversion(budget, std::move(sources), false), parts_(std::move(parts)) {}
 
   std::vector<Sides> tails(const std::vector<double>& x) override;
   [[nodiscard]] bool has_lattices() const override { return !sources_.empty(); }

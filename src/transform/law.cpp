@@ -7,6 +7,8 @@ namespace {
 // The relative error of the engine's special functions, with room for their arguments' rounding.
 constexpr double kRounding = 2e-14;
 constexpr double kLeastLog = -690;
+// A count that spreads widely is followed only to this log-probability.
+constexpr double kLeastWideLog = -55;
 
 }  // namespace
 
@@ -52,7 +54,8 @@ std::vector<Atom> Law::counts() {
       std::vector<double> x;
       for (; x.size() < 64 && next >= first && next <= last; next += side) x.push_back(next);
       const std::vector<Point> logs = formula_.points(x);
-      has_mass = !x.empty() && logs.back().value.value > kLeastLog;
+      const double least = atoms.size() < kMostAtoms / 2 ? kLeastLog : kLeastWideLog;
+      has_mass = !x.empty() && logs.back().value.value > least;
       for (std::size_t i = 0; i < x.size(); ++i) {
         // The terms of the logarithm are of the size of x log x, and cancel.
         const double rounding = kRounding + 4 * DBL_EPSILON * x[i] * std::log(2 + x[i]);
@@ -69,14 +72,15 @@ Shape Law::describe() {
   Shape shape;
   if (is_count_) {
     shape.atoms = counts();
-    shape.omits_atoms = std::isinf(upper_);
+    shape.unseen =
+        std::isinf(upper_) && !shape.atoms.empty() ? shape.atoms.back().probability.value : 0;
     return shape;
   }
   if (!(lower_ < upper_)) throw Unresolved("its law is undefined");
   shape.mass.value = 1;
   shape.lower = lower_;
   shape.upper = upper_;
-  locate(shape);
+  locate(shape, {lower_, upper_});
   return shape;
 }
 

@@ -55,10 +55,12 @@ Panel integrate_panel(const Integrand& integrand, double from, double to) {
   const std::vector<Sample> samples = integrand.at(rule.nodes);
   Panel panel{from, to, {}, 0, 0};
   double gauss = 0;
-  double change = 0;
+  Dual change;
+  const Dual* least = &samples.front().probability;
   for (std::size_t k = 0; k < samples.size(); ++k) {
     const Sample& sample = samples[k];
-    change += rule.weights[k] * sample.slope.value;
+    if (integrand.function) change += rule.weights[k] * sample.slope;
+    if (std::abs(sample.probability.value) < std::abs(least->value)) least = &sample.probability;
     if (sample.probability.value == 0) continue;
     panel.probability = std::max(panel.probability, std::abs(sample.probability.value));
     const Dual value = sample.slope * sample.probability;
@@ -68,10 +70,17 @@ Panel integrate_panel(const Integrand& integrand, double from, double to) {
   }
   panel.error = std::abs(panel.integral.value - gauss);
   if (integrand.function && panel.probability > 0) {
-    const std::vector<double> ends = integrand.function({from, to});
-    const double rounding = 64 * DBL_EPSILON * (std::abs(ends[0]) + std::abs(ends[1]));
-    const double missed = std::abs(ends[1] - ends[0] - change) - rounding;
-    if (missed > 0) panel.error += missed * panel.probability;
+    const std::vector<Point> ends = integrand.function({from, to});
+    const Dual missed = ends[1].value - ends[0].value - change;
+    const double size = std::abs(ends[0].value.value) + std::abs(ends[1].value.value);
+    const double beyond_rounding = std::abs(missed.value) - 64 * DBL_EPSILON * size;
+    if (beyond_rounding > 0) panel.error += beyond_rounding * panel.probability;
+    // In a steep rise the derivatives in the parameters are large and cancel. With this only the
+    // change in the probability is left to the rule, and their sum is exact.
+    if (least->value != 0 && std::isfinite(size)) {
+      panel.integral += *least * missed;
+      panel.integral.error += 2 * DBL_EPSILON * size * std::abs(least->value);
+    }
   }
   return panel;
 }

@@ -23,7 +23,7 @@ struct Integrand {
   std::function<std::vector<Sample>(const std::vector<double>&)> at;
   // The function itself, if given. A panel whose slopes do not add up to its change is split, which
   // finds a steep rise between two nodes.
-  std::function<std::vector<double>(const std::vector<double>&)> function;
+  std::function<std::vector<Point>(const std::vector<double>&)> function;
 };
 
 struct Panel {

@@ -18,13 +18,8 @@ std::array<double, 2> ends_of(const Source& source) {
 
 void solve_or_throw(Model& model, double horizon, const std::vector<Term*>& terms,
                     const std::vector<double>& units, Budget& budget) {
-  const auto law_of = [&](const Source& source) {
-    const auto [lower, upper] = ends_of(source);
-    return std::make_unique<Law>(budget, *source.formula, lower, upper,
-                                 source.marks == Marks::kCount);
-  };
   if (model.variable == Variable::kDraw) {
-    solve_terms(*law_of(model.sources.at(0)), terms, units);
+    solve_terms(*law_of(model.sources.at(0), budget), terms, units);
     return;
   }
   const double span = model.variable == Variable::kSum ? horizon : 1;
@@ -41,24 +36,29 @@ void solve_or_throw(Model& model, double horizon, const std::vector<Term*>& term
       riccati.add_diffusion(rest.mean, rest.variance, rest.noise);
       owned.push_back(std::move(density));
     } else {
-      owned.push_back(law_of(source));
+      owned.push_back(law_of(source, budget));
     }
     owned.push_back(std::make_unique<Image>(*owned.back(), source.effect));
     jumps.push_back(owned.back().get());
   }
-  const auto directions = static_cast<int>(units.size());
   if (model.variable == Variable::kMaximum) {
     require(riccati.additive().has_value(), "the maximum of a general sum");
-    Ladder ladder(budget, *riccati.additive(), jumps, directions);
+    Ladder ladder(budget, *riccati.additive(), jumps);
     solve_terms(ladder, terms, units);
     return;
   }
   const auto size = model.size ? std::optional(model.size->numbers().at(0)) : std::nullopt;
-  Sum sum(budget, riccati, jumps, model.in_logs, directions, horizon, size, model.is_positive);
+  Sum sum(budget, riccati, jumps, Counts(horizon, size), model.in_logs, model.is_positive);
   solve_terms(sum, terms, units);
 }
 
 }  // namespace
+
+std::unique_ptr<Distribution> law_of(const Source& source, Budget& budget) {
+  const auto [lower, upper] = ends_of(source);
+  return std::make_unique<Law>(budget, *source.formula, lower, upper,
+                               source.marks == Marks::kCount);
+}
 
 void solve(Model& model, std::size_t row, double horizon, const std::vector<Term*>& terms,
            const std::vector<double>& units, Budget& budget) {

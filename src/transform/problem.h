@@ -17,6 +17,8 @@ struct Source {
   Mapping compensated;  // for a density
 };
 
+std::unique_ptr<Distribution> law_of(const Source& source, Budget& budget);
+
 // The terms read one draw from the only source, a sum at a date, or a sum's greatest value ever.
 enum class Variable { kDraw, kSum, kMaximum };
 

@@ -131,7 +131,7 @@ void Riccati::read_numbers(double time) {
   for (std::size_t k = 0; k < numbers_.size(); ++k) {
     if (!std::isfinite(numbers_[k].value)) throw Unresolved("its equations are undefined");
     if (k >= count && numbers_[k].value < 0)
-      throw Unresolved("a variance or an intensity can turn negative");
+      throw Unresolved("a variance or an intensity can turn negative, or stay at 0");
   }
 }
 

@@ -1,76 +1,31 @@
 #include "transform/sum.h"
 
-#include <utility>
-
 #include "simd/special.h"
 
 namespace mcerror::transform {
 
 namespace {
 
-// Atoms less likely than this are left out.
-constexpr double kLeastLog = -138;
 // A derivative at 0 is read from the imaginary part this far along (Squire and Trapp 1998).
 constexpr double kComplexStep = 1e-100;
 
-// The greatest span of which all the atoms are multiples, by Euclid's algorithm.
-Dual common_span(const std::vector<Atom>& atoms) {
-  const Dual& first = atoms.front().at;
-  double span = std::abs(first.value);
-  for (const Atom& atom : atoms) {
-    const double size = std::abs(atom.at.value);
-    for (double other = size; other > 1e-9 * size;)
-      other = std::abs(std::remainder(std::exchange(span, other), other));
-  }
-  const Dual result = (1 / std::round(std::abs(first.value) / span)) * first;
-  for (const Atom& atom : atoms) {
-    const double multiple = std::round(atom.at.value / result.value);
-    const Dual gap = atom.at - multiple * result;
-    bool fits =
-        multiple >= 1 && multiple <= 1e5 && std::abs(gap.value) <= 1e-13 * std::abs(atom.at.value);
-    for (int k = 0; k < kDirections; ++k)
-      fits = fits && std::abs(gap.d[k]) <= 1e-9 * std::abs(atom.at.d[k]);
-    if (!fits) throw Unresolved("the atoms of its jumps are not multiples of one size");
-  }
-  return result;
-}
-
 }  // namespace
 
-Sum::Sum(Budget& budget, Riccati& riccati, std::vector<Distribution*> sources, bool in_logs,
-         int directions, double horizon, const std::optional<Dual>& size, bool is_positive)
-    : Inversion(budget, std::move(sources), in_logs, directions), riccati_(riccati), size_(size) {
-  require(!size || (riccati.additive() && sources_.size() == 1), "mixed counts of a general sum");
+Sum::Sum(Budget& budget, Riccati& riccati, std::vector<Distribution*> sources, Counts counts,
+         bool in_logs, bool is_positive)
+    : Inversion(budget, std::move(sources), in_logs),
+      riccati_(riccati),
+      counts_(std::move(counts)) {
+  require(counts_.periods.empty() || (riccati.additive() && sources_.size() == 1),
+          "mixed counts of a general sum");
   if (is_positive) lower_ = 0;
-  const double whole = std::floor(horizon);
-  if (whole > 0) periods_.push_back({whole, 1 / horizon});
-  if (horizon > whole) periods_.push_back({1, (horizon - whole) / horizon});
-}
-
-// The cumulant of the jumps, from what it would be with Poisson counts.
-ComplexDual Sum::mixed(const ComplexDual& total) const {
-  if (!size_) return total;
-  ComplexDual sum;
-  for (const auto [count, share] : periods_) {
-    const ComplexDual part = total * (-share * inverse(*size_));
-    if (part.value.imag() == 0 && part.value.real() <= -1) return {kInfinity};
-    sum += log1p(part) * (-count * *size_);
-  }
-  return sum;
-}
-
-ComplexDual Sum::mixed_slope(const ComplexDual& total) const {
-  if (!size_) return {1};
-  ComplexDual sum;
-  for (const auto [count, share] : periods_)
-    sum += (count * share) * inverse(total * (-share * inverse(*size_)) + 1);
-  return sum;
 }
 
 ComplexDual Sum::exponent(Complex s, const std::vector<ComplexDual>& jumps) {
-  if (!size_) return riccati_(s, jumps);
+  if (counts_.periods.empty()) return riccati_(s, jumps);
   const Additive& parts = *riccati_.additive();
-  return s * parts.mean + (0.5 * s * s) * parts.variance + mixed(jumps[0] * parts.counts[0]);
+  return s * parts.mean + (0.5 * s * s) * parts.variance +
+         counts_.cumulant(jumps[0] * parts.counts[0]);
 }
 
 double Sum::cumulant(double s, const std::vector<double>& jumps, double /*cap*/) {
@@ -96,8 +51,8 @@ Inversion::Spectrum Sum::spectrum(Complex s, const std::vector<JumpExponent>& ju
     atoms += jumps[k].atoms * riccati_.additive()->counts[k];
     continuous += jumps[k].continuous * riccati_.additive()->counts[k];
   }
-  const ComplexDual none = shifted(mixed(atoms));
-  if (size_) continuous = continuous * mixed_slope(atoms);
+  const ComplexDual none = shifted(counts_.cumulant(atoms));
+  if (!counts_.periods.empty()) continuous = continuous * counts_.slope(atoms);
   return {whole - none - none * continuous, whole - none};
 }
 
@@ -122,71 +77,6 @@ void Sum::add_exact_tails(double y, Sides& tails) {
       tails.above += weight * there.above;
       tails.below += weight * there.below;
       tails.density += weight.value * there.density;
-    }
-  }
-}
-
-// Panjer's (1981) recursion, with a series for each length of period so that no term is negative.
-// If G(z) generates the atoms and F(z) the jumps' expected counts, G' = F' G sum(a / (1 - b F)).
-void Sum::add_up_atoms(std::vector<Atom> jumps) {
-  Dual total = -continuous_count_;
-  for (const Atom& jump : jumps) total += -jump.probability;
-  std::vector<Dual> a{{1}};
-  std::vector<Dual> b{{}};
-  if (size_) {
-    a.clear();
-    b.clear();
-    for (const auto [count, share] : periods_) {
-      const Dual rate = share * inverse(*size_);
-      const Dual damping = inverse(-(rate * total) + 1);
-      a.push_back((count * share) * damping);
-      b.push_back(rate * damping);
-    }
-  }
-  const Dual span = jumps.empty() ? Dual{} : common_span(jumps);
-  std::vector<std::size_t> steps;
-  double mean = 0;
-  for (const Atom& jump : jumps) {
-    steps.push_back(std::lround(jump.at.value / span.value));
-    mean += static_cast<double>(steps.back()) * jump.probability.value;
-  }
-  const std::size_t longest = steps.empty() ? 0 : *std::max_element(steps.begin(), steps.end());
-  const auto work = static_cast<double>(2 * jumps.size() * a.size() + 4);
-  if (mean * work > 2.5e8) throw Unresolved("it has too many atoms");
-  // The last terms of each G / (1 - b F), divided by exp(log_size) so that none underflows.
-  std::vector<std::vector<Dual>> recent(a.size(), std::vector<Dual>(longest + 1));
-  Dual log_size = real(mixed(as_complex(total)));
-  std::size_t last = 0;
-  for (std::size_t n = 0; static_cast<double>(n) <= mean || n <= last + longest; ++n) {
-    budget().spend(work);
-    Dual term{n == 0 ? 1.0 : 0.0};
-    std::vector<Dual> carried(a.size());
-    for (std::size_t m = 0; m < a.size(); ++m) {
-      Dual weighted;
-      for (std::size_t j = 0; j < jumps.size(); ++j) {
-        if (steps[j] > n) continue;
-        const Dual part = jumps[j].probability * recent[m][(n - steps[j]) % (longest + 1)];
-        carried[m] += part;
-        weighted += (static_cast<double>(steps[j]) / static_cast<double>(n)) * part;
-      }
-      term += a[m] * weighted;
-    }
-    Dual single;
-    for (std::size_t m = 0; m < a.size(); ++m) {
-      single += a[m] * (recent[m][n % (longest + 1)] = rounded(term + b[m] * carried[m]));
-    }
-    if (term.value > 0 && std::log(term.value) + log_size.value > kLeastLog) {
-      const Dual size = rounded(exp(log_size), 4 * DBL_EPSILON * (1 - total.value));
-      atoms_.push_back({static_cast<double>(n) * span, size * term});
-      if (continuous_count_.value > 0) singles_.push_back({atoms_.back().at, size * single});
-      if (atoms_.size() > kMostAtoms) throw Unresolved("it has too many atoms");
-      last = n;
-    }
-    if (term.value > 1e100) {
-      for (std::vector<Dual>& series : recent) {
-        for (Dual& one : series) one = 1e-100 * one;
-      }
-      log_size.value += std::log(1e100);
     }
   }
 }
@@ -253,14 +143,15 @@ Shape Sum::describe() {
       }
     }
     tidy(jumps);
-    const Dual none = real(mixed(as_complex(-continuous_count_)));
-    has_atoms_ = none.value > kLeastLog / 2;
+    const Dual none = real(counts_.cumulant(as_complex(-continuous_count_)));
+    has_atoms_ = none.value > kLeastLogAtom / 2;
     if (has_atoms_) {
-      add_up_atoms(jumps);
-      shape.atoms = atoms_;
-      shape.omits_atoms = !jumps.empty();
+      AtomSums sums = add_up_atoms(jumps, continuous_count_, counts_, budget());
+      shape.atoms = std::move(sums.none);
+      singles_ = std::move(sums.single);
+      shape.unseen = jumps.empty() ? 0 : sums.unseen;
       shape.mass = rounded(chain(none, -std::expm1(none.value), -std::exp(none.value)));
-      const Dual slope = real(mixed_slope(as_complex(-continuous_count_)));
+      const Dual slope = real(counts_.slope(as_complex(-continuous_count_)));
       lattice_mass_ = shape.mass - exp(none) * slope * continuous_count_;
       for (Atom& atom : shape.atoms) atom.at = in_logs_ ? exp(atom.at) : atom.at;
       tidy(shape.atoms);
@@ -294,14 +185,15 @@ std::optional<double> Sum::guess(double below, double above) {
   return in_logs_ ? std::exp(y) : y;
 }
 
-double Sum::jump_beyond(double x, int side) {
+Dual Sum::jump_beyond(double x, int side) {
   const double jump = (in_logs_ ? std::log(x) : x) - centre_;
-  double count = 0;
+  Dual count;
   for (std::size_t k = 0; k < sources_.size() && side * jump > 0; ++k) {
     const Sides tails = sources_[k]->tail(jump);
-    count += count_of(k) * (side > 0 ? tails.above : tails.below).value;
+    const Dual expected = riccati_.additive() ? riccati_.additive()->counts[k] : Dual{1};
+    count += expected * (side > 0 ? tails.above : tails.below);
   }
-  return std::min(count, 1.0);
+  return count.value < 1 ? count : Dual{1};
 }
 
 const std::vector<JumpMean>& Sum::jump_means() {

@@ -78,8 +78,7 @@ bool is_settled(Term& term, const std::array<Dual, 2>& earlier, int level,
   // Finer lattices do nothing for the noise, once the quadrature over them is at its finest.
   const bool is_close =
       std::abs(term.bias) <= tolerance || (*error <= noise && level >= kQuickLevel);
-  return is_close &&
-         change <= std::max({1e-3 * largest, 1e-6 * std::abs(value.value), 1e3 * noise});
+  return is_close && change <= std::max({1e-3 * largest, 1e-6 * term.size, 10 * noise});
 }
 
 }  // namespace

@@ -169,6 +169,14 @@ test_that("a sum's moments hold under heavy tails and curved retentions", {
     expected_value(~ exp(0.5 * loss), 1),
     function(lambda, shape, rate) exp(lambda * ((1 - 0.5 / rate)^-shape - 1))
   )
+  expect_transform(
+    risk_model("pareto"),
+    c(lambda = 5, shape = 2.3, scale = 7),
+    expected_value(~ loss^2, 1),
+    function(lambda, shape, scale) {
+      scale^2 * lambda / (shape - 1) * (2 / (shape - 2) + lambda / (shape - 1))
+    }
+  )
   # The square of a Weibull claim of shape 2 is exponential.
   expect_transform(
     risk_model(~ weibull(2, s), retained = ~ z^2),
@@ -235,6 +243,45 @@ test_that("prices hold for many strikes, starts and horizons, and at any varianc
     expected_value(~ x * log(x), 2),
     x0 = 3,
     function(mu, sigma) 3 * exp(2 * mu) * (log(3) + 2 * mu + sigma^2)
+  )
+})
+
+test_that("a steep ramp has the gradient of a step, and a constant has none", {
+  ramps <- c(~ plogis(1e9 * x), ~ pmin(pmax(1e9 * x, 0), 1), ~ plogis(1e5 * x), ~ plogis(1e13 * x))
+  for (ramp in ramps) {
+    expect_transform(
+      brownian_model(),
+      c(mu = 0.5, sigma = 1),
+      expected_value(ramp, 1),
+      x0 = 0,
+      function(mu, sigma) pnorm(mu / sigma)
+    )
+  }
+  expect_transform(
+    iid_model("norm"),
+    c(mean = 0.5, sd = 1),
+    expected_value(~ plogis(1e9 * (x - mean))),
+    function(mean, sd) 0.5
+  )
+  constants <- list(expected_value(~ mu + 0 * average(x), 1), value_at_risk(~ 2 + 0 * x, 0.5, 1))
+  expect_transform(
+    brownian_model(),
+    c(mu = 0.5, sigma = 1),
+    constants,
+    x0 = 0,
+    function(mu, sigma) c(mu, 2)
+  )
+})
+
+test_that("a long sum of counts goes by a transform", {
+  expect_transform(
+    risk_model(~ pois(m)),
+    c(lambda = 3e4, m = 3),
+    probability(~ loss > 91000, 1),
+    function(lambda, m) {
+      counts <- poisson_counts(lambda)
+      sum(counts$w * ppois(91000, counts$n * m, lower.tail = FALSE))
+    }
   )
 })
 
@@ -427,8 +474,19 @@ test_that("what has no such structure is refused with the reason", {
     "combination",
     x0 = c(x = 0, y = 0)
   )
+  # These have atoms: the paths that stay at 0, and those with no jump.
+  expect_refused(
+    sde_model(~ 0 * x, ~ s * sqrt(x)),
+    c(s = 4),
+    probability(~ x > 0, 5),
+    "atom",
+    x0 = 100
+  )
+  expect_refused(sde_model(~m, ~ 4 * sqrt(x)), c(m = 0), probability(~ x > 0, 5), "stay", x0 = 100)
+  driven <- sde_model(list(x ~ 0, v ~ 1 - v), list(x ~ 0, v ~ sqrt(v)), compound_poisson(~v, "exp"))
+  expect_refused(driven, c(rate = 1), probability(~ x > 0, 1), "atom", x0 = c(x = 0, v = 1))
   # The drift pushes the state below 0, where Riccati's equations no longer describe it.
-  expect_refused(sde_model(~m, ~ sqrt(x)), c(m = -1), expected_value(~x, 1), "negative", x0 = 1)
+  expect_refused(sde_model(~m, ~ sqrt(x)), c(m = -0.1), expected_value(~x, 1), "negative", x0 = 1)
   expect_error(
     mc_error(as_fit(gbm_model(), stock), expected_value(~x, 1), x0 = 0, solver = "auto"),
     class = "mcerror_bad_start"
@@ -448,4 +506,28 @@ test_that("a term that can't be resolved goes to Monte Carlo, and the others sta
     c(3 * (exp(-1) + sqrt(2) * exp(-2)), 1 - exp(-3 * exp(-1)) * (1 + 3 * (exp(-1) - exp(-2)))),
     tolerance = 0.01
   )
+})
+
+test_that("Monte Carlo's ladder heights serve atoms, kinks and curved retentions", {
+  claims <- c(lambda = 2, shape = 0.4, rate = 0.3)
+  fits <- list(
+    as_fit(risk_model("gamma", premium = 4, retained = ~ pmin(z, d)), c(claims, d = 3)),
+    as_fit(risk_model("gamma", premium = 4, retained = ~ z^2 / (1 + z) * (z > 1)), claims),
+    as_fit(risk_model(~ pois(m), premium = 4), c(lambda = 2, m = 1.5))
+  )
+  for (fit in fits) {
+    exact <- mc_error(fit, ruin_probability(Inf), x0 = 5.5, solver = "transform")
+    drawn <- mc_error(fit, ruin_probability(Inf), x0 = 5.5, paths = 2^14, seed = 1)
+    expect_lt(abs(coef(drawn) - coef(exact)), 4 * drawn$table$mc_se)
+    expect_lt(max(abs(drawn$gradient - exact$gradient) - 4 * drawn$gradient_se), 1e-4)
+  }
+  # With no capital, ruin has the probability of the load, however often the retention turns.
+  wavy <- as_fit(risk_model("exp", premium = 2, retained = ~ 1 + sin(z)), c(lambda = 1, rate = 1))
+  expect_equal(
+    unname(coef(mc_error(wavy, ruin_probability(Inf), x0 = 0, seed = 1))),
+    0.75,
+    tolerance = 1e-5
+  )
+  gains <- as_fit(risk_model("norm", premium = 2), c(lambda = 1, mean = 1, sd = 1))
+  expect_error(mc_error(gains, ruin_probability(Inf), x0 = 1), class = "mcerror_no_horizon")
 })

@@ -44,7 +44,8 @@ double Inversion::cumulant_of(double s, const std::vector<CappedJumps>& jumps, d
   exponents.reserve(jumps.size());
   for (const CappedJumps& one : jumps) exponents.push_back(one.at(s));
   const double value = cumulant(s, exponents, cap);
-  return std::isfinite(value) ? value : kInfinity;
+  if (!std::isfinite(value)) return kInfinity;
+  return value;
 }
 
 // At the tilt t where the cumulants at t and -t add up to 1/100, they give a mean and a variance,

@@ -227,7 +227,7 @@ ComplexDual Riccati::integrated(Complex s, const State& jumps, double tolerance)
                      std::max(sizes[k].imag(), std::abs(y.imag()))};
         const double ratio = std::abs(gap.real()) / (larger[k].real() + DBL_MIN) +
                              std::abs(gap.imag()) / (larger[k].imag() + DBL_MIN);
-        worst = std::isnan(ratio) ? kInfinity : std::max(worst, ratio / (100 * tolerance));
+        worst = std::max(worst, std::isnan(ratio) ? DBL_MAX : ratio / (100 * tolerance));
       }
       if (worst <= 1) {
         state.swap(next);

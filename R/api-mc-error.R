@@ -30,10 +30,13 @@
 #'
 #' `"profile"` runs from the least to the greatest value over the parameters that the likelihood
 #' does not reject, on common random numbers. It needs no gradient at the estimate, and stops at the
-#' parameters' bounds. A robust covariance widens it, and where volatility comes in clusters the
-#' side towards more volatility can be many times `stat_se`. Without a likelihood, as from
-#' [as_fit()], the covariance's ellipsoid is searched. An end is that of the functional's range if
-#' the functional is infinite or undefined for some of those parameters.
+#' parameters' bounds. The covariance behind `stat_se` sets its width. Where volatility comes in
+#' clusters, the side towards more volatility is the longer. Without a likelihood, as from
+#' [as_fit()], the covariance's ellipsoid is searched. An end is infinite if the functional is for
+#' some of those parameters. If it has no value there, the end is that of its range, with a warning.
+#'
+#' Where a term is flat or kinked at the estimate, as a quantile on an atom is, `stat_se` is its
+#' standard deviation over the parameters' sampling law, and `$is_sampled` is `TRUE`.
 #'
 #' `"auto"` is the profile, calibrated on 512 simulated records if a series spans fewer than 100 of
 #' its own relaxation times. `"bootstrap"` is the bias-corrected and accelerated percentile interval
@@ -60,8 +63,9 @@
 #' @param level A number between 0 and 1: the interval's coverage.
 #' @param interval A string: `"wald"`, `"profile"`, `"bootstrap"`, or `"auto"`, the cheapest that
 #'   covers. See the section on intervals.
-#' @param vcov A string: the parameters' covariance, `"information"`, `"sandwich"` or `"hac"`.
-#'   `"auto"` takes for each term the more cautious of the model-based and the robust one.
+#' @param vcov A string: the parameters' covariance, `"information"`, `"sandwich"`, `"hac"` or
+#'   `"garch"`: see [mcerror_fit]. `"auto"` takes for each term the more cautious of the model-based
+#'   and the robust one.
 #' @param paths,steps Whole numbers, or `NULL` to choose them. At most 2^36 paths and 1e6 steps.
 #' @param scheme A string: `"exact"`, `"euler"`, `"milstein"`, or `"auto"`, which is exact where
 #'   the model allows and otherwise an Euler step that solves a linear drift exactly and keeps a

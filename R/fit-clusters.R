@@ -43,8 +43,11 @@ with_clusters <- function(fit) {
   }
   seen <- diag(score_variance(excess, ncol(excess), fit$lag)) / count^2
   missed <- sqrt(pmax(vapply(laws, mean_square, 0) - seen, 0))
+  # The states' errors are as correlated as their squares.
+  products <- crossprod(excess)
+  missed <- missed / sqrt(diag(products))
   fit$covariances$garch <- fit$covariances$hac +
-    delta_covariance(shifts, stats::cor(excess) * tcrossprod(missed))
+    delta_covariance(shifts, products * tcrossprod(missed))
   fit$robust <- "garch"
   fit$clusters <- list(laws = laws, shifts = shifts, rows = count)
   fit
@@ -93,9 +96,11 @@ variance_law <- function(squares, is_normal) {
   if (allowed != below) {
     law$mean <- law$mean - mixture_quantiles(law, allowed)
   }
-  relative_error <- function(x) stats::sd(x) / mean(x) / sqrt(length(x))
-  shrink <- relative_error(squares) / relative_error(recent)
-  law[c("mean", "sd")] <- list(shrink * law$mean, shrink * law$sd)
+  if (count > cluster_rows) {
+    relative_error <- function(x) stats::sd(x) / mean(x) / sqrt(length(x))
+    shrink <- relative_error(squares) / relative_error(recent)
+    law[c("mean", "sd")] <- list(shrink * law$mean, shrink * law$sd)
+  }
   law
 }
 

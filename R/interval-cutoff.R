@@ -69,12 +69,14 @@ robust_freedom <- function(fit, region, gradient, stat) {
   1 / (noise / (2 * stat$se^4) + 2 * lags / (3 * rows))
 }
 
-needs_calibration <- function(fit, region) {
+# Whether the series spans few of its relaxation times. Prices need only the reversion that is left
+# under their own `setting`.
+needs_calibration <- function(fit, region, setting = NULL) {
   if (!isTRUE(region$likelihood$dependent)) {
     return(FALSE)
   }
   start <- fit$last
-  survey <- attempt(survey_start(path_setting(fit, start), fit$coef, start))
+  survey <- attempt(survey_start(setting %||% path_setting(fit, start), fit$coef, start))
   if (has_failed(survey) || survey$stiffness == 0) {
     return(FALSE)
   }

@@ -73,13 +73,11 @@ end_paths <- function(answer, j) {
   }
   rows <- problem_rows(question$jobs[[j]]$problem)
   if (length(rows) > most_terms_together && is.null(question$options$paths)) {
-    return(fewest_end_paths)
+    return(fewest_paths / 2)
   }
   spare <- end_tolerance(answer, rows) / answer$table$mc_se[rows]
-  ceiling(paths / 2^floor(log2(max(min(spare^2, 32, paths / fewest_end_paths, na.rm = TRUE), 1))))
+  ceiling(paths / 2^floor(log2(max(min(spare^2, 32, paths / fewest_paths, na.rm = TRUE), 1))))
 }
-
-fewest_end_paths <- 2048
 
 # The `evaluate` of region_extremes() for the answer's `j`-th job. A value must be known as well,
 # for its distance from the estimate, as end_tolerance() asks at two statistical errors. Those that

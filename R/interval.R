@@ -73,7 +73,7 @@ widen <- function(answer, ends, mc_se, bias) {
 
 profile_interval <- function(answer, region) {
   question <- answer$question
-  is_slow <- needs_calibration(question$fit, region)
+  is_slow <- needs_calibration(question$fit, region, pricing_setting(question$jobs))
   calibrated <- question$interval == "auto" && is_slow
   gradient <- answer$mean_gradient %||% answer$gradient
   stat <- statistical_error(gradient, answer$covariances)
@@ -111,6 +111,13 @@ profile_interval <- function(answer, region) {
     ends = widen(answer, ends$value, ends$mc_se, ends$bias),
     method = if (calibrated) "calibrated" else method
   )
+}
+
+# The setting of jobs that all price under one measure from a given start, or NULL.
+pricing_setting <- function(jobs) {
+  settings <- unique(lapply(jobs, function(job) job$problem$setting))
+  setting <- settings[[1]]
+  if (length(settings) == 1 && !is.null(setting$measure$growth) && !setting$from_initial) setting
 }
 
 warn_open_ends <- function(labels, failures) {

@@ -20,7 +20,7 @@ compare <- function(label, times, ...) {
 dax <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])
 compare("DAX Asian call", 30, dax, asian_option(5473.72, 1, 0.04, 12))
 compare("the same, 21 strikes", 10, dax, asian_option(seq(4500, 6500, 100), 1, 0.04, 12))
-compare("the same, 2,001 strikes", 2, dax, asian_option(4500:6500, 1, 0.04, 12))
+compare("the same, 2,000 strikes", 2, dax, asian_option(4501:6500, 1, 0.04, 12))
 compare("DAX maximum, 600 horizons", 2, dax, expected_value(~ maximum(x), 1:600 / 600))
 
 data(danishuni, package = "fitdistrplus")

@@ -18,7 +18,7 @@
 
 \method{confint}{mcerror_answer}(object, parm, level = object$level, ...)
 
-\method{print}{mcerror_answer}(x, digits = 5, ...)
+\method{print}{mcerror_answer}(x, digits = NULL, ...)
 
 \method{summary}{mcerror_answer}(object, ...)
 }
@@ -31,7 +31,8 @@
 
 \item{level}{A number between 0 and 1: the interval's coverage.}
 
-\item{digits}{A whole number: significant digits of the estimates.}
+\item{digits}{A whole number: significant digits of the estimates. With \code{NULL}, as many as their
+errors support.}
 }
 \value{
 \code{as.data.frame()} gives the table, \code{coef()} the estimates, \code{vcov()} their covariance,

@@ -40,8 +40,9 @@ or a named list of vectors. For a risk model it is the capital.}
 \item{interval}{A string: \code{"wald"}, \code{"profile"}, \code{"bootstrap"}, or \code{"auto"}, the cheapest that
 covers. See the section on intervals.}
 
-\item{vcov}{A string: the parameters' covariance, \code{"information"}, \code{"sandwich"} or \code{"hac"}.
-\code{"auto"} takes for each term the more cautious of the model-based and the robust one.}
+\item{vcov}{A string: the parameters' covariance, \code{"information"}, \code{"sandwich"}, \code{"hac"} or
+\code{"garch"}: see \link{mcerror_fit}. \code{"auto"} takes for each term the more cautious of the model-based
+and the robust one.}
 
 \item{paths, steps}{Whole numbers, or \code{NULL} to choose them. At most 2^36 paths and 1e6 steps.}
 
@@ -112,10 +113,13 @@ little where the functional is curved or the record short, and may leave the fun
 
 \code{"profile"} runs from the least to the greatest value over the parameters that the likelihood
 does not reject, on common random numbers. It needs no gradient at the estimate, and stops at the
-parameters' bounds. A robust covariance widens it, and where volatility comes in clusters the
-side towards more volatility can be many times \code{stat_se}. Without a likelihood, as from
-\code{\link[=as_fit]{as_fit()}}, the covariance's ellipsoid is searched. An end is that of the functional's range if
-the functional is infinite or undefined for some of those parameters.
+parameters' bounds. The covariance behind \code{stat_se} sets its width. Where volatility comes in
+clusters, the side towards more volatility is the longer. Without a likelihood, as from
+\code{\link[=as_fit]{as_fit()}}, the covariance's ellipsoid is searched. An end is infinite if the functional is for
+some of those parameters. If it has no value there, the end is that of its range, with a warning.
+
+Where a term is flat or kinked at the estimate, as a quantile on an atom is, \code{stat_se} is its
+standard deviation over the parameters' sampling law, and \verb{$is_sampled} is \code{TRUE}.
 
 \code{"auto"} is the profile, calibrated on 512 simulated records if a series spans fewer than 100 of
 its own relaxation times. \code{"bootstrap"} is the bias-corrected and accelerated percentile interval

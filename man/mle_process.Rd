@@ -23,7 +23,8 @@ mle_process(
 \item{model}{A diffusion with one state, no jumps and a stationary law, such as \code{\link[=ou_model]{ou_model()}} or
 one from \code{\link[=sde_model]{sde_model()}}. Its diffusion may have free parameters.}
 
-\item{data}{A vector, matrix, \code{ts}, \code{zoo}, \code{xts} or data frame: the observations.}
+\item{data}{A vector, matrix, \code{ts}, \code{zoo}, \code{xts}, \code{Surv} object or data frame: the
+observations.}
 
 \item{value}{A string, or \code{NULL} if there is no choice: the column that holds the state.}
 

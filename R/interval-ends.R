@@ -21,7 +21,13 @@ job_solver <- function(answer, j, settings, tails = NULL) {
     problem$theta <- theta
     solve_job(new_job(job$solver, problem, NULL), theta, goal, options)
   }
-  function(theta, parameters, tolerance, paths = first_paths, which = seq_along(rows)) {
+  solve_terms <- function(
+    theta,
+    parameters,
+    tolerance,
+    paths = first_paths,
+    which = seq_along(rows)
+  ) {
     found <- exact_terms(
       rep_len(tails$value %||% NaN, length(rows))[which],
       matrix(0, length(which), length(parameters))
@@ -34,10 +40,20 @@ job_solver <- function(answer, j, settings, tails = NULL) {
     covariances <- if (length(parameters) > 0) answer$covariances else list()
     goal <- new_goal(parameters, settings, covariances, tolerance[is_finite], paths)
     estimate <- attempt(solve(theta, goal, which[is_finite]))
+    range <- answer$range[, rows[which[is_finite]], drop = FALSE]
+    # A capital that is not needed, or is never enough, is refused as an answer but serves as an
+    # end.
+    side <- inherits(estimate, c("mcerror_least_value", "mcerror_greatest_value"), TRUE) > 0
+    if (any(side) && length(which) == 1) {
+      return(replace(found, "value", range[side, 1]))
+    }
+    if (any(side)) {
+      alone <- function(k) solve_terms(theta, parameters, tolerance[k], paths, which[[k]])
+      return(bind_terms(lapply(seq_along(which), alone)))
+    }
     if (has_failed(estimate)) {
       return(estimate)
     }
-    range <- answer$range[, rows[which[is_finite]], drop = FALSE]
     found$value[is_finite] <- pmin.int(pmax.int(estimate$value, range[1, ]), range[2, ])
     for (field in c("mc_se", "bias", "is_unseen")) {
       found[[field]][is_finite] <- estimate[[field]]
@@ -46,6 +62,15 @@ job_solver <- function(answer, j, settings, tails = NULL) {
     found$gradient_se[is_finite, ] <- estimate$gradient_se
     found
   }
+  solve_terms
+}
+
+# The results of job_solver() for single terms as one, or the first error among them.
+bind_terms <- function(parts) {
+  Find(has_failed, parts) %||%
+    lapply(stats::setNames(nm = names(parts[[1]])), function(field) {
+      do.call(if (is.matrix(parts[[1]][[field]])) rbind else c, lapply(parts, `[[`, field))
+    })
 }
 
 # An end bears twice the error of the estimate: by default a tenth of the statistical error. NULL

@@ -179,7 +179,10 @@ estimate_capital <- function(problem, theta, goal, options) {
 # A capital at which ruin is common enough to be seen in a few paths.
 first_capital <- function(run) {
   search <- run$search
-  refuse <- function(message) abort_mcerror(message, "no_capital", parent.frame())
+  # `end` is that of the capital's range, which an interval takes as its value there.
+  refuse <- function(message, end = "least_value") {
+    abort_mcerror(message, c("no_capital", end), parent.frame())
+  }
   probability <- function(log_excess) {
     glimpse_terms(at_root(run, search$floor + exp(log_excess)))$mean
   }
@@ -199,14 +202,17 @@ first_capital <- function(run) {
     ))
   }
   if (!is.null(run$plan$heights) && is_settled(at_root(run, search$floor + 1))) {
-    refuse("No capital is enough: the premium does not exceed the mean of the claims.")
+    refuse(
+      "No capital is enough: the premium does not exceed the mean of the claims.",
+      "greatest_value"
+    )
   }
   aim <- min(max(search$target, 0.05), max(0.8 * most, search$target))
   # Stepping up from below keeps each trial short, however large the unit of money.
   upper <- lowest
   while (probability(upper <- upper + if (upper < -6) 8 else 2) > aim) {
     if (upper > 100) {
-      refuse("No capital brings the probability of ruin down to {search$target}.")
+      refuse("No capital brings the probability of ruin down to {search$target}.", "greatest_value")
     }
   }
   miss <- function(x) probability(x) - aim

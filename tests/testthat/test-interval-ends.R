@@ -49,6 +49,18 @@ test_that("an infinite end is found off the line of the gradient, on its own sid
   expect_true(all(is.finite(ends(0.7))))
 })
 
+test_that("a capital that the region makes needless, or never enough, ends at 0 or Inf", {
+  claims <- function(premium, count) {
+    fit_model(risk_model("exp", premium = premium), qexp(ppoints(count)), exposure = count)
+  }
+  for_both_solvers(function(solver) {
+    ends <- function(...) ends_of(expect_silent(mc_error(..., solver = solver, seed = 1)))
+    low <- ends(claims(3, 30), required_capital(c(0.25, 0.01), 1))
+    expect_true(low[1, 1] == 0 && low[2, 1] > 1)
+    expect_equal(ends(claims(1.1, 100), required_capital(0.01, Inf))[[2]], Inf)
+  })
+})
+
 test_that("a term that turns before the model ends has its extreme, and no warning", {
   fit <- as_fit(sde_model(~ sqrt(a) - a, ~1), c(a = 1), 1)
   answer <- expect_silent(mc_error(fit, expected_value(~x, 1), x0 = 0, seed = 1))

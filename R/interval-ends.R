@@ -12,14 +12,25 @@ job_solver <- function(answer, j, settings, tails = NULL) {
   options <- replace(question$options, c("solver", "settings"), list("auto", settings))
   first_paths <- end_paths(answer, j)
   solve <- function(theta, goal, which) {
-    is_whole <- length(which) == length(rows)
-    estimate <- if (is_whole && !is.null(job$plan)) evaluate_job(job, theta, goal)
-    if (!is.null(estimate) && all(is.na(estimate$failure))) {
-      return(estimate)
+    if (length(which) < length(rows)) {
+      part <- new_job(job$solver, pick_problem(job$problem, rows[which]), NULL)
+      return(solve_job(part, theta, goal, options))
     }
-    problem <- if (is_whole) job$problem else pick_problem(job$problem, rows[which])
-    problem$theta <- theta
-    solve_job(new_job(job$solver, problem, NULL), theta, goal, options)
+    found <- run_job(job, theta, goal, options)
+    # A solver that fails at one point is likely to fail, and slowly, at the next. Another that does
+    # not simulate takes its place.
+    successor <- found$jobs[[length(found$jobs)]]
+    if (
+      successor$solver != job$solver && all(found$estimates[[length(found$jobs)]]$cost$paths == 0)
+    ) {
+      others <- choose_jobs(job$problem, options, job$solver)
+      is_same <- length(others) == 1 && identical(problem_rows(others[[1]]$problem), rows)
+      if (is_same && others[[1]]$solver == successor$solver) job <<- others[[1]]
+    }
+    bind_estimates(
+      found$estimates,
+      lapply(found$jobs, function(one) match(problem_rows(one$problem), rows))
+    )
   }
   solve_terms <- function(
     theta,

@@ -28,17 +28,35 @@ weak_points <- function(region, cutoff) {
 
 is_near_zero <- function(region, errors) region$centre^2 < errors^2 * diag(region$covariance)
 
+# The likelihood of the rows, with its bounds drawn in a little. On a bound such as kappa = 0 other
+# parameters stop mattering, and a fit would be trapped there.
+inner_part <- function(region) {
+  part <- first_part(region$likelihood)
+  centre <- region$centre[part$parameters]
+  for (end in c("lower", "upper")) {
+    bound <- part[[end]]
+    part[[end]][] <- ifelse(is.finite(bound), bound + (centre - bound) / 100, bound)
+  }
+  part
+}
+
 # The rows' `scores` at `theta`, and the `covariance` from their outer product. Parameters with no
 # rows keep the centre's. NULL if the scores are collinear.
 #
 # Parameters may have run away to a limit of the model, as Lomax's do to the exponential law. That
-# limit is a face of the region, so the farthest of them is `held` there.
+# limit is a face of the region, so the farthest of them is `held` there. So is one that has
+# reached a bound.
 local_scores <- function(region, theta) {
-  part <- first_part(region$likelihood)
+  part <- inner_part(region)
   own <- match(part$parameters, names(theta))
   scores <- row_scores(part, theta[own], region$settings)[, seq_along(own), drop = FALSE]
   growth <- abs(theta[own]) / pmax.int(abs(region$centre[own]), part$hints$scales)
   held <- seq_along(own) == which.max(growth) & growth > thresholds$runaway_growth
+  is_bound <- theta[own] <= part$lower | theta[own] >= part$upper
+  held <- held | (is_bound & theta[own] != region$centre[own])
+  if (all(held)) {
+    return(NULL)
+  }
   inverse <- invert_information(score_variance(scores, length(own))[!held, !held, drop = FALSE])
   if (is.null(inverse)) {
     return(NULL)
@@ -64,12 +82,7 @@ tilted_edge <- function(region, theta, gradient, cutoff) {
     return(NULL)
   }
   influence <- drop(local$scores %*% pull[own]) / size
-  part <- first_part(region$likelihood)
-  # On a bound such as kappa = 0 other parameters stop mattering, and a fit would be trapped there.
-  for (end in c("lower", "upper")) {
-    bound <- part[[end]]
-    part[[end]][] <- ifelse(is.finite(bound), bound + (region$centre[own] - bound) / 100, bound)
-  }
+  part <- inner_part(region)
   part$lower[local$held] <- part$upper[local$held] <- theta[own][local$held]
   point_of <- function(radius, inside) {
     # A negative weight could make the likelihood unbounded.

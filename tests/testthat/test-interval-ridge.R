@@ -39,3 +39,15 @@ test_that("Lomax's quantiles follow a ridge, as far as the exponential law at it
     expect_lt(max(abs((ends_of(answer) - truth) / (truth - coef(answer)))), 0.04)
   }
 })
+
+test_that("a curve of bonds has the intervals of its bonds alone, where kappa may be on its bound", {
+  truth <- as_fit(cir_model(), c(kappa = 0.1, mu = 0.05, sigma = 0.06))
+  rates <- simulate(truth, n = 361, dt = 1 / 12, x0 = 0.02, seed = 6)[[1]]
+  fit <- fit_model(cir_model(), rates, dt = 1 / 12)
+  distances <- function(maturities) {
+    answer <- mc_error(fit, bond_price(maturities), interval = "profile", solver = "auto")
+    ends_of(answer) - coef(answer)
+  }
+  alone <- rbind(distances(1), distances(5), distances(20))
+  expect_lt(max(abs(distances(1:20)[c(1, 5, 20), ] / alone - 1)), 0.03)
+})

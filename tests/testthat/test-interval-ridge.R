@@ -40,7 +40,7 @@ test_that("Lomax's quantiles follow a ridge, as far as the exponential law at it
   }
 })
 
-test_that("a curve of bonds has the intervals of its bonds alone, where kappa may be on its bound", {
+test_that("a curve has the intervals of its bonds alone, where kappa may be on its bound", {
   truth <- as_fit(cir_model(), c(kappa = 0.1, mu = 0.05, sigma = 0.06))
   rates <- simulate(truth, n = 361, dt = 1 / 12, x0 = 0.02, seed = 6)[[1]]
   fit <- fit_model(cir_model(), rates, dt = 1 / 12)

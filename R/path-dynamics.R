@@ -3,7 +3,8 @@
 # What the start alone shows: each state's `value`, the `stiffness` (the steepest slope of a drift),
 # the `rates` of the sources and which of them are `endless`, and the `shape` that a scheme must
 # suit: which states are `inward` (they cannot leave the positive side), which are square-root
-# states (`is_root`), which are `absorbed` at zero, and root_draws().
+# states (`is_root`), which of those have too few degrees of freedom for a pathwise derivative (`is_rough`),
+# which are `absorbed` at zero, and root_draws().
 survey_start <- function(setting, theta, start) {
   program <- remember(list("start", setting), {
     sde <- measured_equations(setting)
@@ -38,6 +39,7 @@ survey_start <- function(setting, theta, start) {
     shape = list(
       inward = survey["inward", ] %in% 1,
       is_root = survey["is_root", ] %in% 1,
+      is_rough = (found[freedoms] >= 0 & found[freedoms] < thresholds$rough_freedom) %in% TRUE,
       absorbed = survey["absorbed", ] %in% 1,
       root_draws = root_draws(found[freedoms]) * (survey["is_root", ] %in% 1)
     ),
@@ -171,6 +173,13 @@ path_dynamics <- function(setting, scheme, shape) {
     )
     source
   })
+  # Square-root states take the first motions. No correlation then moves their paths, and fewer
+  # Sobol coordinates decide them.
+  if (is.unsorted(!is_root) && !is.null(setting$model$correlation)) {
+    first <- order(!is_root)
+    correlation <- setting$model$correlation[first, first]
+    sde$loadings[first] <- correlation_loadings(correlation, length(states), sde$parameters)
+  }
   # Only the motions that some state feels are drawn.
   noisy <- !vapply(sde$diffusion, is_number, NA, 0) | !is.null(sde$draw)
   felt <- Reduce(

@@ -212,6 +212,11 @@ choose_estimators <- function(path, endings, along, request) {
   if (how == "auto") {
     rates <- if (request$is_busy) lapply(path$dynamics$sources, `[[`, "rate")
     is_intensity <- keys_of(along) %in% keys_of(parameters_behind(rates))
+    rough <- names(path$dynamics$states)[request$shape$is_rough & path$dynamics$is_root]
+    if (length(rough) > 0) {
+      registers <- leaves("state", rough, "stored")
+      differenced <- differenced | colSums(moves(registers, moved$moving$sections, along)) > 0
+    }
     differenced <- differenced | is_intensity | if (request$may_smooth) moved$inside else jumping
   }
   is_smoothed <- how == "auto" & rowSums(moved$gaps[, !differenced, drop = FALSE]) > 0

@@ -52,6 +52,11 @@ thresholds <- list(
     trailing = c(first = 1 / 2, growth = 1 / 32)
   ),
 
+  # Below these degrees of freedom a square-root state's pathwise derivative has no variance. Its
+  # mean square is that of exp(integral(1 / R^2)) for a Bessel process R of index freedom / 2 + 1,
+  # which by Hardy's inequality is finite from the index sqrt(2) (test-path-root.R).
+  rough_freedom = 2 * (sqrt(2) - 1),
+
   # Within a coarse step, a function of time stays this share of its largest size from its chord. A
   # sine then has six steps to a period (test-solve-times.R).
   chord_share = 0.1,

@@ -87,9 +87,9 @@ Change change_between(const Groups& groups, const double* from, const double* to
 double observed_rest(Change fine, Change coarse) {
   const double least = std::abs(fine.mean) - fine.noise;
   if (!(least > 0)) return kUsualRest;
+  if (fine.mean * coarse.mean < 0) return kLargestRest;
   const double ratio = (std::abs(coarse.mean) + coarse.noise) / least;
-  const double rest = 1 / std::max(ratio - 1, 1 / kLargestRest);
-  return std::max(rest, fine.mean * coarse.mean < 0 ? 1 : kUsualRest);
+  return std::max(1 / std::max(ratio - 1, 1 / kLargestRest), kUsualRest);
 }
 
 // Richardson's extrapolation removes the leading error (Talay and Tubaro 1990). The `bias` is what

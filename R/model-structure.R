@@ -25,8 +25,8 @@ log_equation <- function(drift, diffusion, x) {
 square_of <- function(x) {
   if (has_op(x, "sqrt")) {
     x$args[[1]]
-  } else if (has_op(x, "mul")) {
-    node_mul(square_of(x$args[[1]]), square_of(x$args[[2]]))
+  } else if (has_op(x, "mul") || has_op(x, "div")) {
+    apply_op(x$op, lapply(x$args, square_of))
   } else {
     node_mul(x, x)
   }

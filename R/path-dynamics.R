@@ -3,8 +3,8 @@
 # What the start alone shows: each state's `value`, the `stiffness` (the steepest slope of a drift),
 # the `rates` of the sources and which of them are `endless`, and the `shape` that a scheme must
 # suit: which states are `inward` (they cannot leave the positive side), which are square-root
-# states (`is_root`), which of those have too few degrees of freedom for a pathwise derivative (`is_rough`),
-# which are `absorbed` at zero, and root_draws().
+# states (`is_root`), which of those have too few degrees of freedom for a pathwise derivative
+# (`is_rough`), which are `absorbed` at zero, and root_draws().
 survey_start <- function(setting, theta, start) {
   program <- remember(list("start", setting), {
     sde <- measured_equations(setting)

@@ -44,7 +44,9 @@ heston_price <- function(maturity, rate, kappa, theta, xi, rho) {
     d <- sqrt(b^2 + xi^2 * (w^2 + 0.25))
     g <- (b - d) / (b + d)
     decay <- exp(-d * maturity)
-    exponent <- kappa * theta * ((b - d) * maturity - 2 * log((1 - g * decay) / (1 - g))) +
+    exponent <- kappa *
+      theta *
+      ((b - d) * maturity - 2 * log((1 - g * decay) / (1 - g))) +
       0.04 * (b - d) * (1 - decay) / (1 - g * decay)
     Re(exp(1i * w * rate * maturity + exponent / xi^2)) / (w^2 + 0.25)
   }
@@ -75,7 +77,14 @@ test_that("Heston's bias falls at order 2 on both sides of Feller's condition", 
     truth <- do.call(heston_price, as.list(c(10, 0, model)))
     errors <- vapply(c(8, 32), FUN.VALUE = 0, function(count) {
       put <- european_option(100, 10, 0, type = "put")
-      answer <- mc_error(known_heston(model), put, heston_start, steps = count, paths = 2^21, seed = 1)
+      answer <- mc_error(
+        known_heston(model),
+        put,
+        heston_start,
+        steps = count,
+        paths = 2^21,
+        seed = 1
+      )
       answer$table$estimate - truth
     })
     expect_lt(abs(log(errors[[1]] / errors[[2]], 4) - schemes$quadratic$order), 0.35)
@@ -95,7 +104,14 @@ test_that("the price is a martingale over one long step", {
   fit <- known_heston(kappa = 0.5, theta = 0.04, xi = 0.9, rho = -0.8)
   # The second term looks closely at v, which then takes its exact step.
   for (price in c(~x, ~ x * (v < 100))) {
-    answer <- mc_error(fit, expected_value(price, 3), heston_start, steps = 1, paths = 2^18, seed = 1)
+    answer <- mc_error(
+      fit,
+      expected_value(price, 3),
+      heston_start,
+      steps = 1,
+      paths = 2^18,
+      seed = 1
+    )
     expect_lt(abs(answer$table$estimate - 100), min(4 * answer$table$mc_se, 0.02))
   }
 })
@@ -117,11 +133,15 @@ test_that("a typed variance, with guards and in other units, is a square-root st
 
 test_that("Heston's gradient is right, and is differenced only where it is rough", {
   for (xi in c(0.3, 0.9)) {
-    fit <- as_fit(heston_model(), c(theta = 0.04, xi = xi, rho = -0.7), fixed = c(mu = 0, kappa = 1))
+    fit <- as_fit(
+      heston_model(),
+      c(theta = 0.04, xi = xi, rho = -0.7),
+      fixed = c(mu = 0, kappa = 1)
+    )
     call <- european_option(100, 1, 0.03)
     expect_equal(run_for(fit, call, heston_start)$plan$differenced, c(xi > 0.5, xi > 0.5, FALSE))
     price <- function(...) heston_price(1, 0.03, 1, ...)
-    answer <- mc_error(fit, call, heston_start, paths = 2^15, seed = 1)
+    answer <- mc_error(fit, call, heston_start, paths = 2^17, seed = 1)
     slopes <- vapply(1:3, FUN.VALUE = 0, function(k) {
       at <- function(side) do.call(price, as.list(coef(fit) + side * 1e-4 * (1:3 == k)))
       (at(1) - at(-1)) / 2e-4

@@ -3,7 +3,11 @@ test_that("the grid finds a narrow window of time, however it is written and whe
     expect_within_errors(few_paths(as_fit(sde_model(drift, 0.3), c(a = 365)), ~x, 10), 1)
   }
   noise <- sde_model(0, ~ s * (abs(t - start) < 5e-4))
-  expect_within_errors(few_paths(as_fit(noise, c(s = 10), fixed = c(start = 3)), ~ x^2, 10), 0.1, 0.02)
+  expect_within_errors(
+    few_paths(as_fit(noise, c(s = 10), fixed = c(start = 3)), ~ x^2, 10),
+    0.1,
+    0.02
+  )
   jumps <- sde_model(0, 0, compound_poisson(~ l * (t > 7.3 & t < 7.301), ~ exp(1)))
   expect_within_errors(few_paths(as_fit(jumps, c(l = 1000)), ~x, 10), 1)
   answer <- few_paths(known_walk, ~ integral(x * (abs(t - 7.3) < 1e-3)), 10)

@@ -173,6 +173,10 @@ cpp_lay_out_table <- function(table, results, kinds) {
     .Call(`_mcerror_cpp_lay_out_table`, table, results, kinds)
 }
 
+cpp_filter <- function(filter, columns, span, theta, wanted, settings) {
+    .Call(`_mcerror_cpp_filter`, filter, columns, span, theta, wanted, settings)
+}
+
 cpp_periodogram_peaks <- function(place, values, count) {
     .Call(`_mcerror_cpp_periodogram_peaks`, place, values, count)
 }

@@ -98,10 +98,21 @@ describe_measure <- function(measure) {
 describe_starts <- function(job, x0) {
   clock <- job$problem$setting$clock
   origin <- if (is.null(x0)) "the last observation" else "as given"
+  setting <- job$problem$setting
+  others <- if (!is.null(setting$given)) setdiff(started_states(setting$model), setting$given)
+  drawn <- paste(
+    if (length(others) > 0) toString(others) else "none",
+    if (is.null(setting$series)) "as the model starts" else "as filtered at the last observation"
+  )
+  if (length(others) > 0) {
+    origin <- paste0(origin, "; ", drawn)
+  }
   lapply(job$problem$families, function(family) {
     start <- family$start
     text <- if (!family$needs_start) {
       "none needed"
+    } else if (length(start) == 0 && !job$problem$setting$from_initial) {
+      drawn
     } else if (length(start) == 0) {
       initial <- vapply(job$problem$setting$model$initial, deparse1, "")
       paste(toString(paste(names(initial), "=", initial)), "(the model's initial)")

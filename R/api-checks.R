@@ -24,7 +24,7 @@ check_short_rate <- function(problem, family, fit) {
   })
   found <- map_rows(program, c(list(named = problem$theta), grid_values(0:1)))
   is_odd <- function(rates) rates < -0.2 | rates > 1
-  observed <- fit$series$values[, "x"]
+  observed <- if ("x" %in% colnames(fit$series$values)) fit$series$values[, "x"]
   level <- if (is.null(observed) || any(is_odd(observed))) found[[1]]
   rates <- c(family$start$x, found[[2]], level)
   if (any(is_odd(rates), na.rm = TRUE)) {
@@ -70,7 +70,11 @@ describe_surprises <- function(job, fit) {
   setting <- job$problem$setting
   c(
     if (!is.null(setting$truncation)) {
-      paste0("Claims are those of at least ", signif(setting$truncation, 7), ", the fit's truncation.")
+      paste0(
+        "Claims are those of at least ",
+        signif(setting$truncation, 7),
+        ", the fit's truncation."
+      )
     },
     if (!is.null(setting$measure$growth) && length(setting$model$states) > 1) {
       "Only x is priced as an asset. The other states keep their fitted drifts."

@@ -3,15 +3,37 @@
 model_kinds <- function() {
   list(
     mcerror_sde = new_model_kind(
-      read = read_sde_data,
-      likelihood = sde_likelihood,
-      residuals = sde_residuals,
+      read = function(model, data, value, time, dt) {
+        read_hidden_data(model, data, value, time, dt) %||%
+          read_sde_data(model, data, value, time, dt)
+      },
+      likelihood = function(model, series, ...) {
+        (if (is_filtered(series)) filter_likelihood else sde_likelihood)(model, series, ...)
+      },
+      residuals = unless_hidden(sde_residuals, filter_residuals),
       dynamics = sde_system,
       started_states = function(model) model$states,
       check_terms = check_sde_terms,
-      design = series_design,
+      design = unless_hidden(series_design, filtered_design),
       equations = format_equations,
-      describe = describe_steps,
+      describe = unless_hidden(describe_steps, describe_filtered),
+      filter = sde_filter,
+      start_law = start_law,
+      is_series = TRUE
+    ),
+    mcerror_discrete = new_model_kind(
+      read = read_discrete_data,
+      likelihood = filter_likelihood,
+      residuals = filter_residuals,
+      dynamics = discrete_system,
+      started_states = function(model) model$carried,
+      check_terms = check_discrete_terms,
+      design = filtered_design,
+      equations = discrete_equations,
+      describe = describe_filtered,
+      filter = discrete_filter,
+      start_law = start_law,
+      is_discrete = TRUE,
       is_series = TRUE
     ),
     mcerror_iid = new_model_kind(
@@ -50,4 +72,11 @@ model_kinds <- function() {
       describe = refuse_simulator
     )
   )
+}
+
+# A function of a diffusion's fit, which is `hidden` if some of its states are, and else `seen`.
+unless_hidden <- function(seen, hidden) {
+  function(fit, ...) {
+    (if (is_filtered(fit$series) || !is.null(fit$model$observe)) hidden else seen)(fit, ...)
+  }
 }

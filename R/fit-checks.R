@@ -25,6 +25,7 @@ anderson_darling <- function(z) {
 
 # On ranks, so that the test keeps its level under jumps and fat tails.
 is_autocorrelated <- function(x) {
+  x <- x[!is.na(x)]
   lag <- min(10, length(x) %/% 5)
   lag > 0 && isTRUE(stats::Box.test(rank(x), lag, "Ljung-Box")$p.value < check_level)
 }

@@ -110,6 +110,7 @@ fit_model <- function(
     list(time = time, dt = dt, truncation = truncation, censored = censored, exposure = exposure)
   )
   fixed <- c(fixed, implied_threshold(model, names(fixed), record$series$truncation))
+  check_whole_given(model_laws(model), setdiff(model$parameters, names(fixed)))
   check_apart(start, fixed, "start")
   check_bounds(model, c(start, fixed))
   likelihood <- kind$likelihood(model, record$series, fixed, method, rows = record$rows)

@@ -71,7 +71,9 @@ finish <- function(likelihood, theta, settings, met_spike = FALSE) {
     point <- optimise_locally(likelihood, theta, settings)
   }
   optimum <- inspect_optimum(likelihood, point, settings)
-  likelihood$diagnose(likelihood, c(optimum, met_spike = met_spike))
+  optimum <- likelihood$diagnose(likelihood, c(optimum, met_spike = met_spike))
+  # A diagnosis may offer a smoother form of the objective, to go on with.
+  if (is.null(optimum$retry)) optimum else finish(optimum$retry, optimum$theta, settings, met_spike)
 }
 
 # As search_starts() on a `sample` of the likelihood. A weak wave or a narrow bump

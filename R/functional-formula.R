@@ -6,6 +6,7 @@ path_functions <- local({
   list(
     at = structure(function(expr, s) NULL, dates = "s"),
     integral = function(expr) NULL,
+    total = dated,
     average = dated,
     maximum = dated,
     minimum = dated

@@ -14,6 +14,7 @@
 #' | `at(expr, s)` | `expr` at time `s` |
 #' | `integral(expr)` | its integral over time |
 #' | `average(expr, times = NULL)` | its average |
+#' | `total(expr, times)` | its sum over `times`; in a [discrete_model()], by default every step |
 #' | `maximum(expr, times = NULL)`, `minimum(expr, times = NULL)` | its extremes |
 #'
 #' They watch in continuous time unless `times` is given. Inside them `t` and the states are the

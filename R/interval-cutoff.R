@@ -72,7 +72,7 @@ robust_freedom <- function(fit, region, gradient, stat) {
 # Whether the series spans few of its relaxation times. Prices need only the reversion that is left
 # under their own `setting`.
 needs_calibration <- function(fit, region, setting = NULL) {
-  if (!isTRUE(region$likelihood$dependent)) {
+  if (isTRUE(region$likelihood$chained) || !isTRUE(region$likelihood$dependent)) {
     return(FALSE)
   }
   start <- fit$last

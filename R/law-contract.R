@@ -4,6 +4,9 @@
 # nodes, unless said otherwise. The `x` and `u` of a discrete law are whole numbers.
 #
 #   lower         each argument's strict lower bound, which also gives their names and order
+#   upper         NULL, or the upper bounds of some of them
+#   whole         the argument, if any, that is a whole number, and so is not estimated
+#   shapes        the arguments on which a table behind `quantile` depends
 #   above         names, for an argument, another that it must exceed
 #   support       (p) the two ends of the range
 #   edges         the arguments that move those ends
@@ -31,6 +34,9 @@ new_law <- function(
   limited_mean,
   moments,
   start,
+  upper = NULL,
+  whole = NULL,
+  shapes = NULL,
   above = NULL,
   edges = NULL,
   threshold = NULL,
@@ -44,7 +50,7 @@ new_law <- function(
   takes <- function(count, ...) all(lengths(lapply(list(...), formals)) == count)
   stopifnot(
     is.double(lower) && !anyNA(lower) && rlang::is_dictionaryish(lower),
-    c(names(above), above, edges, threshold) %in% names(lower),
+    c(names(upper), whole, shapes, names(above), above, edges, threshold) %in% names(lower),
     threshold %in% edges,
     rlang::is_bool(open) && rlang::is_bool(flat) && rlang::is_scalar_double(reach),
     takes(1, support, mean, moments, start, normal %||% identity, atoms %||% identity),
@@ -101,6 +107,9 @@ truncated_law <- function(law, from) {
   }
   new_law(
     lower = law$lower,
+    upper = law$upper,
+    whole = law$whole,
+    shapes = law$shapes,
     above = law$above,
     support = function(p) {
       ends <- law$support(p)

@@ -15,6 +15,29 @@ gamma_tail <- function(x, shape) node(exp(apply_op("log_gamma_tail", list(x, sha
 
 beta_tail <- function(x, a, b) node(exp(apply_op("log_beta_tail", list(x, a, b))))
 
+log_binomial_tail <- function(x, size, prob) {
+  if (is_number(size, 1)) {
+    return(node(log(prob)))
+  }
+  apply_op("log_beta_tail", node(list(1 - prob, pmax(size - x, 1), x + 1)))
+}
+
+# These are for Student's law with mean 0 and variance 1.
+log_student <- function(z, df) {
+  scale <- node(log_beta(df / 2, 0.5) + 0.5 * log(df - 2))
+  node(-scale - 0.5 * (df + 1) * log1p(z^2 / (df - 2)))
+}
+
+log_student_tail <- function(z, df) {
+  # The incomplete beta function has no derivative at the centre, where the tail is a line.
+  square <- node(pmax(z^2, 1e-12))
+  beyond <- node(apply_op("log_beta_tail", list(square / (square + df - 2), 0.5, df / 2)) - log(2))
+  central <- node(log(0.5 - z * exp(log_student(0, df))))
+  node(if_less(z^2, 1e-12, central, if_less(z, 0, log1p(-exp(beyond)), beyond)))
+}
+
+student_quantile <- function(w, df) quantile_at_odds(stats::qt, w, df) * sqrt(1 - 2 / df)
+
 # The integral of exp(rate t) from 0 to `to`.
 exp_integral <- function(rate, to) node(to * exprel(rate * to))
 

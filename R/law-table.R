@@ -9,6 +9,8 @@
 #' | `norm(mean, sd)`, `lnorm(meanlog, sdlog)`, `exp(rate)`, `gamma(shape, rate)` | as in R |
 #' | `weibull(shape, scale)`, `unif(min, max)`, `beta(shape1, shape2)` | as in R |
 #' | `pois(lambda)`, `nbinom(size, mu)` | as in R |
+#' | `binom(size, prob)` | as in R; `size` is not estimated |
+#' | `student(mean, sd, df)` | Student's t, scaled so that `sd` is its standard deviation |
 #' | `pareto(shape, scale)` | Lomax: the tail is `(1 + x / scale)^-shape` |
 #' | `pareto1(shape, min)` | the tail is `(x / min)^-shape` |
 #' | `burr(shape1, shape2, scale)` | the tail is `(1 + (x / scale)^shape2)^-shape1` |
@@ -76,6 +78,7 @@ law_table <- list(
     },
     log_tail = function(x, p) apply_op("log_gamma_tail", list(node_mul(p$rate, x), p$shape)),
     quantile = function(s, p) node(exp(tabulated("log_gamma_quantile", s, p["shape"])) / p$rate),
+    shapes = "shape",
     reach = tabulated_reach,
     mean = function(p) node(p$shape / p$rate),
     limited_mean = function(u, p) {
@@ -132,6 +135,7 @@ law_table <- list(
     },
     log_tail = function(x, p) apply_op("log_beta_tail", list(x, p$shape1, p$shape2)),
     quantile = function(s, p) node(plogis(tabulated("logit_beta_quantile", s, p))),
+    shapes = c("shape1", "shape2"),
     reach = tabulated_reach,
     mean = function(p) node(p$shape1 / (p$shape1 + p$shape2)),
     limited_mean = function(u, p) {
@@ -221,6 +225,7 @@ law_table <- list(
     quantile = function(s, p) {
       node(p$mean * exp(tabulated("log_invgauss_quantile", s, list(shape = p$shape / p$mean))))
     },
+    shapes = c("mean", "shape"),
     reach = tabulated_reach,
     mean = function(p) p$mean,
     limited_mean = function(u, p) {
@@ -262,5 +267,47 @@ law_table <- list(
     },
     moments = function(p) finite_moments(exponential = node(log1p(p$size / p$mu))),
     start = function(x) c(mean(x)^2 / max(stats::var(x) - mean(x), mean(x) / 10), mean(x))
+  ),
+  binom = new_law(
+    lower = c(size = 0, prob = 0),
+    upper = c(prob = 1),
+    whole = "size",
+    support = function(p) list(0, p$size),
+    log_density = function(x, p) {
+      if (is_number(p$size, 1)) {
+        return(node(log(ifelse(x == 1, p$prob, 1 - p$prob))))
+      }
+      ways <- node(lgamma(p$size + 1) - lgamma(x + 1) - lgamma(p$size - x + 1))
+      node(ways + x * log(p$prob) + (p$size - x) * log1p(-p$prob))
+    },
+    log_tail = function(x, p) {
+      if_less(x, p$size, log_binomial_tail(x, p$size, p$prob), -Inf)
+    },
+    quantile = function(s, p) count_quantile("binom", s, p),
+    atoms = function(p) count_atoms(stats::qbinom, stats::dbinom, size = p$size, prob = p$prob),
+    mean = function(p) node_mul(p$size, p$prob),
+    limited_mean = function(u, p) {
+      below <- beta_tail(p$prob, u, node_sub(p$size, u))
+      node(p$size * p$prob * below + u * exp(log_binomial_tail(u, p$size, p$prob)))
+    },
+    moments = function(p) finite_moments(),
+    start = function(x) c(max(x), min(mean(x) / max(x), 0.99))
+  ),
+  student = new_law(
+    lower = c(mean = -Inf, sd = 0, df = 2),
+    support = function(p) list(-Inf, Inf),
+    log_density = function(x, p) node(log_student((x - p$mean) / p$sd, p$df) - log(p$sd)),
+    log_tail = function(x, p) log_student_tail(node((x - p$mean) / p$sd), p$df),
+    quantile = function(s, p) node(p$mean + p$sd * tabulated("student_quantile", s, p["df"])),
+    shapes = "df",
+    reach = tabulated_reach,
+    mean = function(p) p$mean,
+    limited_mean = function(u, p) {
+      z <- node((u - p$mean) / p$sd)
+      beyond <- node((p$df - 2 + z^2) / (p$df - 1) * exp(log_student(z, p$df)))
+      node(p$mean - p$sd * (beyond - z * exp(log_student_tail(z, p$df))))
+    },
+    moments = function(p) finite_moments(p$df, 0, p$df, 0),
+    start = function(x) c(mean_and_sd(x), 8)
   )
 )

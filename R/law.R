@@ -39,13 +39,14 @@ read_law <- function(law, name) {
   list(name = family, args = args[wanted], implicit = character())
 }
 
-# The lower bounds of the parameters that are themselves arguments of any of `laws`.
-law_bounds <- function(laws) {
+# The bounds on one `side` of the parameters that are themselves arguments of any of `laws`.
+law_bounds <- function(laws, side = "lower") {
   bounds <- unlist(lapply(unname(laws), function(law) {
-    bare <- Filter(is.symbol, law$args)
-    stats::setNames(law_table[[law$name]]$lower[names(bare)], vapply(bare, as.character, ""))
+    own <- c(numeric(), law_table[[law$name]][[side]])
+    bare <- Filter(is.symbol, law$args[names(own)])
+    stats::setNames(own[names(bare)], vapply(bare, as.character, ""))
   }))
-  bounds <- sort(c(numeric(), bounds), decreasing = TRUE)
+  bounds <- sort(c(numeric(), bounds), decreasing = side == "lower")
   bounds[!duplicated(names(bounds)) & names(bounds) != "pi"]
 }
 
@@ -93,6 +94,45 @@ check_law_values <- function(law, values) {
       "out_of_bounds"
     )
   }
+  whole <- args[entry$whole]
+  if (any(args[names(entry$upper)] > entry$upper) || any(whole != round(whole))) {
+    abort_mcerror(
+      "The {law$name} law needs a whole {.var {entry$whole}}, and {.var {names(entry$upper)}} at
+       most {entry$upper}.",
+      "out_of_bounds"
+    )
+  }
+}
+
+# Stops if any of `laws` has a whole number that depends on the parameters `free`.
+check_whole_given <- function(laws, free) {
+  for (law in laws) {
+    unknown <- intersect(names_in(law$args[law_table[[law$name]]$whole]), free)
+    if (length(unknown) > 0) {
+      abort_mcerror(
+        c(
+          "A {law$name} law's size is not estimated.",
+          i = "Give {.var {unknown}} in {.arg fixed}."
+        ),
+        "missing_parameter"
+      )
+    }
+  }
+}
+
+# For a law that is normal in some `coordinate` of its value, the `mean` and `sd` there, and the
+# `natural` value at a coordinate. Otherwise NULL.
+gaussian_form <- function(name, args) {
+  switch(
+    name,
+    norm = c(args, coordinate = identity, natural = identity),
+    lnorm = list(
+      mean = args$meanlog,
+      sd = args$sdlog,
+      coordinate = function(x) node(log(x)),
+      natural = function(z) node(exp(z))
+    )
+  )
 }
 
 format_law <- function(law) {

@@ -12,10 +12,15 @@ print.mcerror_sde <- function(x, ...) {
   )
   writeLines(c(
     x$name,
-    paste0("  ", format_equations(x)),
+    paste0("  ", model_kind(x)$equations(x)),
     sprintf("  %s starts at %s", names(x$initial), vapply(x$initial, deparse1, "")),
     paste("Parameters:", if (length(x$parameters) > 0) toString(x$parameters) else "none"),
     if (any(bounded)) paste("Bounds:", toString(limits[bounded]))
   ))
   invisible(x)
 }
+
+#' @rdname discrete_model
+#' @param x A model.
+#' @export
+print.mcerror_discrete <- function(x, ...) print.mcerror_sde(x)

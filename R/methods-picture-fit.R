@@ -4,7 +4,10 @@ most_points <- 4000
 
 fit_panels <- function(fit, type, horizon, x0, level, seed) {
   check_format(fit, "fit")
-  check_choice(type, c("diagnostics", "qq", "residuals", "tail", "fan"))
+  check_choice(type, c("diagnostics", "qq", "residuals", "tail", "fan", "states"))
+  if (type == "states") {
+    return(state_panels(fit, level))
+  }
   if (type == "fan") {
     return(fan_panels(fit, horizon, x0, level, seed))
   }
@@ -13,7 +16,10 @@ fit_panels <- function(fit, type, horizon, x0, level, seed) {
   panels <- lapply(seq_len(ncol(residuals)), function(k) {
     lapply(if (type == "diagnostics") makers else makers[type], function(make) {
       panel <- make(residuals[, k], fit)
-      panel$panel <- paste0(panel$panel, if (ncol(residuals) > 1) paste(" of", fit$model$states[k]))
+      panel$panel <- paste0(
+        panel$panel,
+        if (ncol(residuals) > 1) paste(" of", colnames(residuals)[k])
+      )
       panel
     })
   })
@@ -26,7 +32,37 @@ drawn_ranks <- function(count) {
   sort(unique(c(ends, even_rows(count, most_points / 2), count + 1 - ends)))
 }
 
+plotted_times <- function(fit) {
+  if (is.numeric(fit$series$stamps)) fit$series$stamps else fit$series$time
+}
+
+# Each hidden state's filtered mean, within a band of normal quantiles, and its smoothed band.
+state_panels <- function(fit, level) {
+  check_number(level, above = 0, below = 1)
+  check_has_hidden(fit)
+  found <- filtered_states(fit)
+  z <- stats::qnorm((1 + level) / 2)
+  lapply(seq_along(found$shown), function(k) {
+    rows <- which(is.finite(found$filtered$sd[, k]))
+    rows <- rows[even_rows(length(rows), most_points)]
+    time <- plotted_times(fit)[rows]
+    band <- function(name, law) {
+      ends <- law$mean[rows, k] + outer(law$sd[rows, k], c(-z, z))
+      new_layer(name, time, lower = ends[, 1], upper = ends[, 2])
+    }
+    new_panel(
+      paste0("Filtered ", found$shown[[k]], ", ", 100 * level, "% band (dark: smoothed)"),
+      "time",
+      found$shown[[k]],
+      band("band", found$filtered),
+      band("inner band", found$smoothed),
+      new_layer("line", time, found$filtered$mean[rows, k])
+    )
+  })
+}
+
 qq_panel <- function(residuals, fit) {
+  residuals <- residuals[!is.na(residuals)]
   ranks <- drawn_ranks(length(residuals))
   expected <- stats::qnorm(stats::ppoints(length(residuals))[ranks])
   end <- function(p) stats::qnorm(stats::qbeta(p, ranks, length(residuals) + 1 - ranks))
@@ -41,8 +77,14 @@ qq_panel <- function(residuals, fit) {
 }
 
 residual_panel <- function(residuals, fit) {
-  place <- if (is_series(fit)) fit$series$time[-1] else seq_along(residuals)
-  rows <- order(residuals)[drawn_ranks(length(residuals))]
+  place <- if (is_filtered(fit$series)) {
+    plotted_times(fit)[term_rows(filter_data(fit$model, fit$series, fit$fixed))]
+  } else if (is_series(fit)) {
+    fit$series$time[-1]
+  } else {
+    seq_along(residuals)
+  }
+  rows <- order(residuals)[drawn_ranks(sum(!is.na(residuals)))]
   new_panel(
     "Residuals",
     if (is_series(fit)) "time" else "row",
@@ -55,6 +97,7 @@ residual_panel <- function(residuals, fit) {
 # How often the largest fifth of the values, or of a series' residuals, are exceeded: by the fit,
 # and in the data. Under the fit that is each one's tail probability, whatever its truncation.
 tail_panel <- function(residuals, fit) {
+  residuals <- residuals[!is.na(residuals)]
   count <- length(residuals)
   probability <- if (is_series(fit)) 2 * stats::pnorm(-abs(residuals)) else stats::pnorm(-residuals)
   ranks <- drawn_ranks(ceiling(count / 5))
@@ -77,7 +120,8 @@ fan_steps <- 40
 
 fan_panels <- function(fit, horizon, x0, level, seed) {
   model <- fit$model
-  if (length(started_states(model)) == 0) {
+  is_discrete <- model_kind(model)$is_discrete
+  if (length(started_states(model)) == 0 && !is_discrete) {
     abort_argument("fan", "type", "a diagnostic for a model with no paths")
   }
   check_number(horizon, above = 0)
@@ -88,7 +132,7 @@ fan_panels <- function(fit, horizon, x0, level, seed) {
     model
   )
   start <- first_start(fit, x0)
-  times <- seq(0, horizon, length.out = fan_steps + 1)
+  times <- if (is_discrete) 0:horizon + 0 else seq(0, horizon, length.out = fan_steps + 1)
   seed <- as_seed(seed) %% .Machine$integer.max
   # Both fans run on the same noise, so that what differs is the parameters' doing.
   quantiles <- function(draws) {
@@ -101,7 +145,12 @@ fan_panels <- function(fit, horizon, x0, level, seed) {
   known <- quantiles(rep(list(fit$coef), fan_draws))
   unsure <- if (length(fit$covariances) > 0) quantiles(with_seed(seed, parameter_draws(fit)))
   lapply(shown, function(state) {
-    own <- rep(model$states, length(times)) == state
+    own <- which(rep(model$states, length(times)) == state)
+    # A state that is not carried from step to step has no start.
+    if (is_discrete && !state %in% model$carried) {
+      own <- own[-1]
+      times <- times[-1]
+    }
     band <- function(name, ends) new_layer(name, times, lower = ends[1, own], upper = ends[3, own])
     new_panel(
       paste0(100 * level, "% of paths", if (!is.null(unsure)) " (pale: with parameter error)"),

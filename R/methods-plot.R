@@ -11,6 +11,9 @@
 #' residuals of a model with jumps include the jumps, and so leave the bands. Of more than 4,000
 #' points, the extremes and a spread of the others are drawn.
 #'
+#' `"states"` shows each of a fit's [hidden_states()]: its filtered mean, and normal bands about the
+#' filtered and the smoothed mean.
+#'
 #' `"fan"` shows the median and the central `level` of 8,000 paths at the estimate. Behind them, in
 #' a paler colour, are as many with the parameters drawn from the normal law of their estimate.
 #'
@@ -27,7 +30,8 @@
 #' errors offset. `"auto"` is the budget for one term, and the estimates for several.
 #'
 #' @param x,object A fit, or an answer from [mc_error()].
-#' @param type A string. For a fit `"diagnostics"`, `"qq"`, `"residuals"`, `"tail"` or `"fan"`; for
+#' @param type A string. For a fit `"diagnostics"`, `"qq"`, `"residuals"`, `"tail"`, `"fan"` or
+#'   `"states"`; for
 #'   an answer `"auto"`, `"estimate"` or `"budget"`.
 #' @param horizon A positive number: how far ahead the fan goes.
 #' @param x0 A numeric vector, or `NULL`: the fan's start, as in [mc_error()].

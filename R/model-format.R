@@ -23,7 +23,8 @@ format_equations <- function(model) {
       vapply(model$states, jump_terms, "")
     ),
     sprintf("%s: %s", labels[sources], vapply(model$jumps, format_source, "")),
-    format_correlations(model$correlation, model$states)
+    format_correlations(model$correlation, model$states),
+    sprintf("observed: %s", format_steps(model$observe))
   )
 }
 

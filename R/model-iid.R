@@ -16,6 +16,7 @@ iid_model <- function(law) {
     paste("Independent", law$name, "draws"),
     list(states = "x", law = law),
     names_in(law$args),
-    law_bounds(list(law))
+    law_bounds(list(law)),
+    law_bounds(list(law), "upper")
   )
 }

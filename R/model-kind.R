@@ -13,6 +13,9 @@
 #   at_values       (model, values) the model, once it has proved to work at these parameters
 #   equations       (model) lines of text
 #   describe        (fit, number) what a fit was fitted to, as text
+#   filter          (model, frame) NULL, or its likelihood where states are hidden (R/lik-filter.R)
+#   start_law       (setting, parameters, states) NULL, or the start of states that are not given
+#   is_discrete     whether it moves in whole steps
 #   is_series       whether its data are its states, observed in time
 #   has_claims      whether its data are claims, whose truncation its paths keep
 new_model_kind <- function(
@@ -26,14 +29,18 @@ new_model_kind <- function(
   equations,
   describe,
   at_values = function(model, values) model,
+  filter = NULL,
+  start_law = NULL,
+  is_discrete = FALSE,
   is_series = FALSE,
   has_claims = FALSE
 ) {
   kind <- mget(names(formals()))
-  flags <- c("is_series", "has_claims")
-  check_fields(kind, "model kind", is.function, setdiff(names(kind), c(flags, "dynamics")))
+  flags <- c("is_discrete", "is_series", "has_claims")
+  optional <- c("dynamics", "filter", "start_law")
+  check_fields(kind, "model kind", is.function, setdiff(names(kind), c(flags, optional)))
   check_fields(kind, "model kind", rlang::is_bool, flags)
-  check_fields(kind, "model kind", or_null(is.function), "dynamics")
+  check_fields(kind, "model kind", or_null(is.function), optional)
   kind
 }
 
@@ -42,5 +49,11 @@ model_kind <- function(model) the$model_kinds[[class(model)[[1]]]]
 started_states <- function(model) model_kind(model)$started_states(model)
 
 is_series <- function(fit) model_kind(fit$model)$is_series
+
+# Whether a fit's `series` has a filter for its likelihood.
+is_filtered <- function(series) isTRUE(series$is_filtered)
+
+# Whether the paths of `fit` may start with only some of the states given.
+has_start_law <- function(fit) model_kind(fit$model)$is_discrete || is_filtered(fit$series)
 
 no_started_states <- function(model) character()

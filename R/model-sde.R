@@ -9,6 +9,16 @@
 #'
 #' A model may have 32 states and 500 parameters.
 #'
+#' @section Hidden states:
+#' A state with no column in the data is hidden, and a single column is `x`. Before the data a
+#' hidden state has its stationary law, or a diffuse one if it has none, and paths go on from its
+#' filtered law. See [hidden_states()].
+#'
+#' Any number may be hidden if the model is linear and Gaussian in the states or their logarithms.
+#' Otherwise one may be, whose diffusion is constant or proportional to it or, with a linear drift,
+#' to its square root. It is seen through `observe`, or through one other state whose changes or log
+#' changes depend on it alone, as in [heston_model()]. Jumps and coefficients in `t` are refused.
+#'
 #' @param drift,diffusion The coefficients of `dt` and `dW`. For one state, one-sided formulas. For
 #'   several, lists of two-sided formulas, `list(x ~ mu * x, v ~ kappa * (theta - v))`. Each state
 #'   has a Brownian motion of its own.
@@ -19,6 +29,8 @@
 #' @param initial The start of simulated paths, in the parameters: formulas as for `drift`, or
 #'   `NULL`.
 #' @param lower,upper Named numeric vectors, or `NULL`: bounds on parameters.
+#' @param observe A two-sided formula such as `y ~ lnorm(log(x), tau)`, a list of them, or `NULL`:
+#'   the [laws] of the data's columns given the states, which are then all hidden.
 #' @return A model, for [fit_model()] or [as_fit()].
 #' @seealso [gbm_model()] and the other presets.
 #' @examples
@@ -32,7 +44,8 @@ sde_model <- function(
   correlation = NULL,
   initial = NULL,
   lower = NULL,
-  upper = NULL
+  upper = NULL,
+  observe = NULL
 ) {
   drift <- read_equations(drift, "drift")
   states <- names(drift) %||% "x"
@@ -45,6 +58,7 @@ sde_model <- function(
     correlation = read_correlation(correlation, states),
     initial = if (!is.null(initial)) complete(read_equations(initial, "initial"), "initial")
   )
+  parts$observe <- read_observe(observe, states)
   check_parameters_only(parts$initial, c(states, "t"), "initial")
   check_parameters_only(parts$correlation, c(states, "t"), "correlation")
   used <- c(
@@ -53,7 +67,12 @@ sde_model <- function(
       lapply(parts$jumps, jump_names),
       sprintf("jump source %d", seq_along(parts$jumps))
     ),
-    list(`the correlation or start` = names_in(c(parts$correlation, parts$initial)))
+    list(
+      `the correlation, start or observations` = c(
+        names_in(c(parts$correlation, parts$initial)),
+        step_names(parts$observe)
+      )
+    )
   )
   if (length(parts$jumps) > 0 && "z" %in% c(states, used[[1]], used[[length(used)]])) {
     abort_mcerror(
@@ -66,26 +85,30 @@ sde_model <- function(
   parameters <- setdiff(unlist(used), c(states, "t"))
   bare <- function(exprs) intersect(names_in(Filter(is.symbol, exprs)), parameters)
   correlations <- bare(parts$correlation)
+  drawn <- model_laws(parts)
+  of_laws <- function(side) {
+    bounds <- law_bounds(drawn, side)
+    bounds[names(bounds) %in% parameters]
+  }
   natural <- c(
-    law_bounds(Filter(Negate(is.null), laws)),
+    of_laws("lower"),
     rlang::rep_named(bare(lapply(parts$jumps, `[[`, "rate")), 0),
     rlang::rep_named(correlations, -1)
   )
-  bounds <- function(given, natural, name) {
-    merged <- c(as_named_numbers(given, parameters, finite = FALSE, name = name), natural)
-    merged[!duplicated(names(merged))]
-  }
   new_model(
     "sde",
     if (length(parts$jumps) > 0) "Jump diffusion" else "Diffusion",
     parts,
     parameters,
-    bounds(lower, natural, "lower"),
-    bounds(upper, rlang::rep_named(correlations, 1), "upper")
+    merged_bounds(lower, natural, parameters, "lower"),
+    merged_bounds(
+      upper,
+      c(of_laws("upper"), rlang::rep_named(correlations, 1)),
+      parameters,
+      "upper"
+    )
   )
 }
-
-max_states <- 32L
 
 # A list of expressions: named by state from two-sided formulas, or one unnamed from a one-sided.
 read_equations <- function(formulas, name) {
@@ -98,13 +121,7 @@ read_equations <- function(formulas, name) {
   if (length(formulas) == 1 && !rlang::is_formula(formulas[[1]], lhs = TRUE)) {
     return(list(read_formula(formulas[[1]], name)))
   }
-  states <- vapply(
-    formulas,
-    function(f) {
-      if (rlang::is_formula(f, lhs = TRUE) && is.symbol(f[[2]])) as.character(f[[2]]) else ""
-    },
-    ""
-  )
+  states <- vapply(formulas, left_side, "")
   if (length(states) == 0 || any(states %in% c("", "t", "pi")) || anyDuplicated(states)) {
     abort_mcerror(
       c(

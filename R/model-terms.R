@@ -6,7 +6,7 @@ refuse_terms <- function(message, code = "bad_functional") {
   abort_mcerror(message, code, parent.frame())
 }
 
-path_calls <- c("at", "integral", "average", "maximum", "minimum")
+path_calls <- c("at", "integral", "total", "average", "maximum", "minimum")
 
 # Every call in `expr`, found a layer at a time so that deep nesting needs no deep stack.
 calls_in <- function(expr) {
@@ -29,6 +29,16 @@ check_has_horizon <- function(family) {
   }
 }
 
+check_totals_dated <- function(family) {
+  calls <- c(calls_in(family$expr), calls_in(family$until))
+  if (any(call_names(calls) == "total" & lengths(calls) == 2)) {
+    refuse_terms(c(
+      "In continuous time, {.fn total} needs {.arg times}.",
+      i = "Give them, as in {.code total(x, 1:4 / 4)}, or use {.fn integral}."
+    ))
+  }
+}
+
 refuse_price <- function() {
   refuse_terms("Prices need an {.fn sde_model} with a state called {.var x}.")
 }
@@ -47,6 +57,7 @@ check_sde_terms <- function(family, model) {
   if (family$kind == "capital" && !identical(model$states, "x")) {
     refuse_capital()
   }
+  check_totals_dated(family)
   family$needs_start <- family$kind != "capital"
   family
 }
@@ -72,6 +83,7 @@ check_risk_terms <- function(family, model) {
   if (!is.null(family$measure)) {
     refuse_price()
   }
+  check_totals_dated(family)
   reads_surplus <- "x" %in% term_names(family)
   if (reads_surplus && is.null(c(model$premium, model$loading))) {
     refuse_terms(c(

@@ -27,6 +27,18 @@ new_model <- function(kind, name, parts, parameters, lower = NULL, upper = NULL)
   )
 }
 
+# The user's bounds on one `side`, and the `natural` ones of the other parameters.
+merged_bounds <- function(given, natural, parameters, side) {
+  merged <- c(as_named_numbers(given, parameters, finite = FALSE, name = side), natural)
+  merged[!duplicated(names(merged))]
+}
+
+# Every law that the model draws from.
+model_laws <- function(model) {
+  parts <- c(list(model), model$jumps, model$steps, model$first, model$observe)
+  Filter(Negate(is.null), lapply(parts, `[[`, "law"))
+}
+
 check_model <- function(model) {
   check_class(model, "mcerror_model", "a model, such as gbm_model()")
   check_format(model, "model")
@@ -54,8 +66,8 @@ parameter_values <- function(model, fixed) {
 # Stops unless the named vector `values`, which has every parameter, makes sense as a whole.
 check_values <- function(model, values) {
   check_bounds(model, values)
-  for (law in c(list(model$law), lapply(model$jumps, `[[`, "law"))) {
-    if (!is.null(law)) check_law_values(law, values)
+  for (law in model_laws(model)) {
+    if (all(names_in(law$args) %in% names(values))) check_law_values(law, values)
   }
   if (!is.null(model$correlation)) check_correlation_values(model$correlation, values)
 }

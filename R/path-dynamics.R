@@ -181,7 +181,7 @@ path_dynamics <- function(setting, scheme, shape) {
     sde$loadings[first] <- correlation_loadings(correlation, length(states), sde$parameters)
   }
   # Only the motions that some state feels are drawn.
-  noisy <- !vapply(sde$diffusion, is_number, NA, 0) | !is.null(sde$draw)
+  noisy <- !vapply(sde$diffusion, is_number, NA, 0) | !is.null(c(sde$draw, sde$updates))
   felt <- Reduce(
     `|`,
     lapply(sde$loadings[noisy], function(row) !vapply(row, is_number, NA, 0)),
@@ -208,6 +208,8 @@ path_dynamics <- function(setting, scheme, shape) {
     natural = natural,
     names = c(natural[setting$model$states], list(t = running_time()), sde$parameters)
   )
+  shared <- intersect(c("updates", "shocks", "step_score", "formulas", "random_start"), names(sde))
+  dynamics[shared] <- sde[shared]
   dynamics$scheme <- choose_scheme(dynamics, scheme)
   if (scheme == "exact" && has_root_step(dynamics)) {
     dynamics <- with_exact_roots(dynamics, names(states))

@@ -3,12 +3,15 @@
 # All that a model's equations depend on: the `model`, its `fixed` parameters, its claims'
 # `truncation`, the `measure`, whether paths start `from_initial`, the model's time at their start
 # (`clock`), and the `activity` of each Levy density. A setting that also `keeps_densities` leaves
-# those to be summed and compensated in Levy increments.
+# those to be summed and compensated in Levy increments. Where a start may be drawn, it also has
+# the states that are `given`, and the `series` that the others are filtered from.
 path_setting <- function(fit, start, measure = NULL) {
   model <- fit$model
-  from_initial <- length(start) == 0
+  is_drawn <- has_start_law(fit) && (length(start) > 0 || is.null(model$initial))
+  from_initial <- length(start) == 0 && !is_drawn
   used <- c(names_in(c(model$drift, model$diffusion)), unlist(lapply(model$jumps, jump_names)))
-  list(
+  used <- c(used, step_names(model$steps))
+  setting <- list(
     model = model,
     fixed = fit$fixed,
     truncation = if (model_kind(model)$has_claims) fit$truncation,
@@ -17,6 +20,11 @@ path_setting <- function(fit, start, measure = NULL) {
     clock = if ("t" %in% used && !from_initial) fit$end else 0,
     activity = jump_activity(model, fit$fixed, fit$coef)
   )
+  if (is_drawn) {
+    setting$given <- as.character(names(start))
+    setting$series <- if (!all(started_states(model) %in% names(start))) fit$series
+  }
+  setting
 }
 
 # As sde_graph(), with the `parameters`, and the `sources` of jumps. Each source has a `rate`, a
@@ -47,7 +55,10 @@ measured_equations <- function(setting) {
       sde$drift[[state]] <- node(sde$drift[[state]] - source$rate * mean)
     }
   }
-  if (!setting$from_initial) {
+  if (!is.null(setting$given)) {
+    sde$initial <- sde$initial[setdiff(names(sde$initial), started_states(model))]
+    sde <- with_drawn_start(sde, setting, parameters)
+  } else if (!setting$from_initial) {
     given <- started_states(model)
     sde$initial[given] <- leaves("parameter", given, "start")
   }

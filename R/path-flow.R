@@ -103,7 +103,11 @@ draw_mark <- function(mark, s, scored) {
 flow <- function(path, before, move, noise, time, scoring) {
   dynamics <- path$dynamics
   noise <- move$noise <- tilted_noise(path, before, noise, move$h)
-  if (is.null(dynamics$draw)) {
+  if (!is.null(dynamics$updates)) {
+    step <- discrete_step(dynamics, before, noise, time)
+    # Nothing happens between the steps.
+    move$uniform <- NULL
+  } else if (is.null(dynamics$draw)) {
     step <- step_states(dynamics, before, move$h, noise, scoring$noise)
   } else {
     s <- tilted_uniform(path, before, node(pmin(pnorm(-noise[[1]]), 1 - 2e-16)))
@@ -136,4 +140,10 @@ wait_for_event <- function(path, before, after, h) {
     left <- node(carried(before, register("budget")) - rate_tilt(path, before) * sampled)
     schedule_event(path, after, node(pmax(left, 1e-300)))
   }
+}
+
+discrete_step <- function(dynamics, before, noise, time) {
+  view <- view_from(before, time = time)
+  at <- function(x) replace_nodes(see(view, x), dynamics$shocks, noise)
+  list(states = lapply(dynamics$updates, at), score = at(dynamics$step_score))
 }

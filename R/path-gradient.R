@@ -99,7 +99,8 @@ abort_wrong_gradient <- function(how, leaves, reason) {
 is_lipschitz <- function(path) {
   dynamics <- path$dynamics
   effects <- unlist(lapply(dynamics$sources, `[[`, "effect"))
-  model <- c(dynamics$drift, dynamics$diffusion, effects, lapply(dynamics$sources, `[[`, "rate"))
+  rates <- lapply(dynamics$sources, `[[`, "rate")
+  model <- c(dynamics$drift, dynamics$diffusion, dynamics$formulas, effects, rates)
   is_tame <- function(roots) {
     kinks <- find_nodes(roots, c("min", "max", "abs"), 3L)
     steep <- c("tanh", "plogis", "pnorm", "less", "equal", "select", "gamma", "lgamma")

@@ -14,11 +14,14 @@ term_heaviness <- function(problem, theta) {
     is_bounded <- family$kind %in%
       c("quantile", "capital") ||
       all(is.finite(family$lower + family$upper))
-    if (is_bounded || is.null(model$law) && length(model$jumps) == 0) {
+    is_light <- all(vapply(model_laws(model), `[[`, "", "name") == "norm")
+    if (is_bounded || is_light && is.null(model$law) && length(model$jumps) == 0) {
       return(numeric(term_count(family)))
     }
     key <- list("moments", setting, family[c("expr", "until")], names(family$numbers))
-    family_heaviness(remember(key, compile_growth(setting, family)), family, theta)
+    found <- family_heaviness(remember(key, compile_growth(setting, family)), family, theta)
+    # The draws of a discrete model have no tilt for a heavy tail, so only an infinite mean counts.
+    if (model_kind(model)$is_discrete) replace(found, found < 1, 0) else found
   })
   unlist(by_family)
 }
@@ -61,6 +64,9 @@ compile_growth <- function(setting, family) {
   sources <- Filter(function(source) !is.null(source$mark$moments), sde$sources)
   if (!is.null(sde$draw)) {
     sources <- list(list(rate = 1, mark = sde$draw, effect = list(x = mark_leaf())))
+  }
+  if (!is.null(sde$heavy_draws)) {
+    sources <- sde$heavy_draws()
   }
   given <- names(sde$states) %in% names(family$start)
   before <- sde$initial[names(sde$states)]
@@ -106,6 +112,7 @@ term_after_jump <- function(family, sde, at) {
       maximum = node(pmax(early, x)),
       minimum = node(pmin(early, x)),
       at = x,
+      total = ,
       average = node(0.5 * (early + x)),
       integral = node(0.5 * (early + x) * running_time())
     )

@@ -40,6 +40,15 @@ prove_range <- function(setting, family) {
     if (!is.null(sde$draw)) {
       return(anything_in(support_of(sde$draw)))
     }
+    if (!is.null(sde$updates)) {
+      law <- model$steps[[state]]$law
+      args <- lapply(law$args, function(arg) anything_in(c(-Inf, Inf)))
+      is_known <- vapply(law$args, is.numeric, NA)
+      args[is_known] <- lapply(law$args[is_known], as.double)
+      return(anything_in(support_of(list(
+        support = if (!is.null(law)) law_table[[law$name]]$support(args)
+      ))))
+    }
     effects <- lapply(sde$sources, function(source) {
       z <- anything_in(support_of(source$mark))
       replace_nodes(source$effect[[state]] %||% 0, list(mark_leaf()), list(z))
@@ -47,6 +56,7 @@ prove_range <- function(setting, family) {
     moves <- vapply(c(sde$drift[state], effects), range_of, c(0, 0))
     # A state with no noise that can move only one way stays on that side of its start.
     is_stuck <- is_number(sde$diffusion[[state]], 0) & c(all(moves[1, ] >= 0), all(moves[2, ] <= 0))
+    is_stuck <- is_stuck & is.null(sde$random_start)
     range <- ifelse(is_stuck, range_of(sde$initial[[state]]), c(-Inf, Inf))
     is_positive <- !is.null(logarithmic(state, sde)) ||
       needs_positive(unname(c(sde$drift, sde$diffusion)), sde$states[[state]])
@@ -56,7 +66,8 @@ prove_range <- function(setting, family) {
     if (all(x == x[[1]])) x[[1]] else anything_in(range(x))
   })
   along_path <- function(name, x, times) {
-    anything_in(range_of(if (name == "integral") node_mul(x, time) else x))
+    count <- if (is.null(times)) time else anything_in(c(0, length(times)))
+    anything_in(range_of(if (name %in% c("integral", "total")) node_mul(x, count) else x))
   }
   value <- parse_term(family$expr, c(states, t = time, sde$parameters), numbers, along_path)
   found <- range_of(node(value * exp(-(family$measure$rate[1] %||% 0) * time)))

@@ -2,6 +2,9 @@
 
 start_section <- function(path) {
   view <- new_view(path$readers, 0, values = state_updates(path$dynamics$start))
+  if (!is.null(path$dynamics$random_start)) {
+    draw_start(path, view)
+  }
   if (!is.null(path$dynamics$renewal)) {
     renew(path, view, 0)
   }
@@ -111,4 +114,18 @@ compile_part <- function(moving, endings, along = list(), health = 0) {
     width = sum(is_set),
     faults = names(moving$faults)
   )
+}
+
+draw_start <- function(path, view) {
+  dynamics <- path$dynamics
+  start <- dynamics$random_start
+  uniform <- uniform_draws(path, 0)
+  normals <- lapply(seq_along(start$shocks), function(k) node(qnorm(uniform("start", k))))
+  drawn <- function(x) replace_nodes(x, start$shocks, normals)
+  in_coordinate <- function(x, logged) drawn(if (logged) node(log(x)) else x)
+  store(
+    view,
+    state_updates(Map(in_coordinate, start$states, dynamics$in_logs[names(start$states)]))
+  )
+  add_score(view, drawn(start$score))
 }

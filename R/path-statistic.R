@@ -111,13 +111,15 @@ still_running <- function(path, view) {
   Reduce(node_add, lapply(weights, carried, view = view))
 }
 
+# How a statistic of this `kind` takes in a value, and what it is before the first.
+combiner <- function(kind) {
+  switch(kind, maximum = formula_functions$pmax, minimum = formula_functions$pmin, node_add)
+}
+
+empty_value <- function(kind) switch(kind, maximum = -Inf, minimum = Inf, 0)
+
 dated_statistic <- function(path, kind, x, times) {
-  combine <- switch(
-    kind,
-    maximum = formula_functions$pmax,
-    minimum = formula_functions$pmin,
-    node_add
-  )
+  combine <- combiner(kind)
   is_sum <- kind %in% c("at", "average")
   add_statistic(path, list(kind, x, times), function(own) {
     total <- own("total")
@@ -125,7 +127,7 @@ dated_statistic <- function(path, kind, x, times) {
     new_statistic(
       reads = list(x),
       times = times,
-      begin = function(view) update_of(total, switch(kind, maximum = -Inf, minimum = Inf, 0)),
+      begin = function(view) update_of(total, empty_value(kind)),
       observe = function(view) {
         values <- list(
           combine(carried(view, total), see(view, x)),
@@ -136,12 +138,31 @@ dated_statistic <- function(path, kind, x, times) {
       read = function(view) {
         value <- carried(view, total)
         seen <- if (view$stage == "running") carried(view, count) else length(times)
-        if (view$stage == "stopped") {
+        # A total has only the dates before a stop.
+        if (view$stage == "stopped" && kind != "total") {
           left <- node_sub(length(times), carried(view, count))
           rest <- if (is_sum) node_mul(left, see(view, x)) else see(view, x)
           value <- if_less(0, left, combine(value, rest), value)
         }
         if (kind == "average") node(value / seen) else value
+      }
+    )
+  })
+}
+
+# total(), average(), maximum() or minimum() over the steps so far.
+step_statistic <- function(path, kind, x) {
+  add_statistic(path, list("steps", kind, x), function(own) {
+    total <- own("total")
+    new_statistic(
+      reads = list(x),
+      begin = function(view) update_of(total, empty_value(kind)),
+      advance = function(before, after, move) {
+        update_of(total, combiner(kind)(carried(before, total), see(after, x)))
+      },
+      read = function(view) {
+        value <- carried(view, total)
+        if (kind == "average") node(value / view$time) else value
       }
     )
   })

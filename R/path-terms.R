@@ -69,10 +69,13 @@ template_value <- function(template, path) {
   }
 }
 
-# The value of a call to at(), integral(), average(), maximum() or minimum().
+# The value of a call to at(), integral(), total(), average(), maximum() or minimum().
 path_function <- function(path, name, x, times) {
   if (!is.null(times)) {
     return(dated_statistic(path, name, x, times))
+  }
+  if (!is.null(path$dynamics$updates)) {
+    return(step_statistic(path, name, x))
   }
   time <- running_time()
   switch(
@@ -87,6 +90,9 @@ path_function <- function(path, name, x, times) {
 # The weak order of each template. Two bridges in one step are drawn as if they were independent.
 template_orders <- function(path) {
   order_of <- function(statistics) {
+    if (!is.null(path$dynamics$updates)) {
+      return(Inf)
+    }
     bridges <- sum(vapply(statistics, `[[`, NA, "bridged"))
     min(path$dynamics$scheme$order, vapply(statistics, `[[`, 0, "order"), if (bridges > 1) 1)
   }
@@ -109,6 +115,9 @@ running_nodes <- function(path) {
 # For each template, whether the start alone may settle it: it reads no state, or a barrier or a
 # stop is already behind it. Equal values on all paths are then no surprise.
 settled_by_start <- function(path, start) {
+  # A start that is drawn settles nothing unless its median does.
+  draws <- find_nodes(start, "uniform")
+  start <- replace_in(start, draws, as.list(rep(0.5, length(draws))))
   view <- new_view(path$readers, 0, values = start)
   settled <- function(value, statistics, is_ruin) {
     if (is_ruin) {

@@ -125,6 +125,9 @@ check_ergodic_form <- function(model) {
   }
   check_format(model, "model")
   cure <- "Use {.fn fit_model} for this model."
+  if (model_kind(model)$is_discrete || !is.null(model$observe)) {
+    abort_mcerror(c("An MLE-process needs a diffusion that is observed.", i = cure), "bad_argument")
+  }
   if (length(model$jumps) > 0) {
     abort_mcerror(c("An MLE-process needs a model with no jumps.", i = cure), "has_jumps")
   }

@@ -39,8 +39,10 @@ cheapest_solver <- function(problem, options, tried) {
   reasons <- lapply(allowed, function(solver) {
     if (is.null(model_kind(problem$setting$model)$dynamics)) {
       "the model is simulated in R"
-    } else {
+    } else if (solver$name == "monte_carlo") {
       solver$supports(problem, options)
+    } else {
+      needs_paths(problem) %||% solver$supports(problem, options)
     }
   })
   able <- allowed[lengths(reasons) == 0]

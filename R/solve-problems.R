@@ -27,6 +27,12 @@ pose_problems <- function(fit, families, x0) {
   lapply(distinct, function(measure) {
     own <- parts[if (length(distinct) == 1) TRUE else vapply(measures, identical, NA, measure)]
     setting <- path_setting(fit, own[[1]]$start, measure$drift)
+    if (!is.null(setting$series) && any(term_field(own, "horizon") == 0)) {
+      abort_mcerror(
+        c("A hidden state has no value at a horizon of 0.", i = "See {.fn hidden_states}."),
+        "bad_functional"
+      )
+    }
     new_problem(setting, lapply(own, with_proved_range, setting), fit$coef)
   })
 }
@@ -52,9 +58,12 @@ read_starts <- function(fit, x0) {
   if (is.null(x0) && !is.null(model$initial)) {
     return(side_by_side(list()))
   }
-  states <- started_states(model)
+  (if (has_start_law(fit)) partial_starts else whole_starts)(fit, x0, started_states(model))
+}
+
+whole_starts <- function(fit, x0, states) {
   if (is.null(x0 %||% fit$last)) {
-    is_risk <- model_kind(model)$has_claims
+    is_risk <- model_kind(fit$model)$has_claims
     cure <- if (is_risk) "Give {.arg x0}, the initial capital." else "Give {.arg x0}."
     abort_mcerror(c("The paths have no start.", i = cure), "no_start")
   }
@@ -79,6 +88,29 @@ read_starts <- function(fit, x0) {
     check_numbers(values, name = "x0")
   }
   side_by_side(given[states])
+}
+
+# The starts of those `states` that `x0` or the data's last row gives. The others have a law.
+partial_starts <- function(fit, x0, states) {
+  if (is.numeric(x0) && !rlang::is_named(x0) && (length(states) == 1 || "x" %in% states)) {
+    x0 <- stats::setNames(list(x0), if (length(states) == 1) states else "x")
+  }
+  if (length(x0) > 0 && (!rlang::is_dictionaryish(x0) || !all(names(x0) %in% states))) {
+    abort_mcerror(
+      c(
+        "{.arg x0} must be named by the states that go from step to step.",
+        i = if (length(states) > 0) "They are {.var {states}}." else "This model has none."
+      ),
+      "no_start"
+    )
+  }
+  given <- utils::modifyList(as.list(fit$last), as.list(x0))
+  for (state in names(given)) {
+    values <- given[[state]]
+    check_numbers(values, name = "x0")
+    given[[state]] <- values
+  }
+  side_by_side(given[intersect(states, names(given))])
 }
 
 check_finite_means <- function(problem) {

@@ -10,6 +10,12 @@ most_coarse_steps <- 2048
 grid_times <- function(run) {
   plan <- run$plan
   horizons <- run$horizons
+  if (model_kind(run$request$setting$model)$is_discrete) {
+    if (!is.null(run$options$steps) || run$options$scheme != "auto") {
+      abort_mcerror("A discrete model takes no {.arg steps} or {.arg scheme}.", "bad_argument")
+    }
+    return(0:max(horizons) + 0)
+  }
   dates <- c(plan$dates, horizons, if (plan$has_units) whole_units(max(horizons)))
   dates <- dates[dates <= max(horizons) * (1 + time_resolution)]
   values <- c(run$values, grid_values(c(0, max(horizons))))

@@ -45,6 +45,7 @@ own clock. Five more calls look along the path:\tabular{ll}{
    \code{at(expr, s)} \tab \code{expr} at time \code{s} \cr
    \code{integral(expr)} \tab its integral over time \cr
    \code{average(expr, times = NULL)} \tab its average \cr
+   \code{total(expr, times)} \tab its sum over \code{times}; in a \code{\link[=discrete_model]{discrete_model()}}, by default every step \cr
    \code{maximum(expr, times = NULL)}, \code{minimum(expr, times = NULL)} \tab its extremes \cr
 }
 

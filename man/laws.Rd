@@ -14,6 +14,8 @@ every name in it is a parameter.
    \code{norm(mean, sd)}, \code{lnorm(meanlog, sdlog)}, \code{exp(rate)}, \code{gamma(shape, rate)} \tab as in R \cr
    \code{weibull(shape, scale)}, \code{unif(min, max)}, \code{beta(shape1, shape2)} \tab as in R \cr
    \code{pois(lambda)}, \code{nbinom(size, mu)} \tab as in R \cr
+   \code{binom(size, prob)} \tab as in R; \code{size} is not estimated \cr
+   \code{student(mean, sd, df)} \tab Student's t, scaled so that \code{sd} is its standard deviation \cr
    \code{pareto(shape, scale)} \tab Lomax: the tail is \code{(1 + x / scale)^-shape} \cr
    \code{pareto1(shape, min)} \tab the tail is \code{(x / min)^-shape} \cr
    \code{burr(shape1, shape2, scale)} \tab the tail is \code{(1 + (x / scale)^shape2)^-shape1} \cr

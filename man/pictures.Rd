@@ -35,7 +35,8 @@ autoplot.mcerror_answer(object, type = "auto", against = NULL, ...)
 \arguments{
 \item{x, object}{A fit, or an answer from \code{\link[=mc_error]{mc_error()}}.}
 
-\item{type}{A string. For a fit \code{"diagnostics"}, \code{"qq"}, \code{"residuals"}, \code{"tail"} or \code{"fan"}; for
+\item{type}{A string. For a fit \code{"diagnostics"}, \code{"qq"}, \code{"residuals"}, \code{"tail"}, \code{"fan"} or
+\code{"states"}; for
 an answer \code{"auto"}, \code{"estimate"} or \code{"budget"}.}
 
 \item{horizon}{A positive number: how far ahead the fan goes.}
@@ -66,6 +67,9 @@ above the band is a value that the fit takes for rarer than it is: its tail is t
 and censored values take a random place among the probabilities that they stand for. The
 residuals of a model with jumps include the jumps, and so leave the bands. Of more than 4,000
 points, the extremes and a spread of the others are drawn.
+
+\code{"states"} shows each of a fit's \code{\link[=hidden_states]{hidden_states()}}: its filtered mean, and normal bands about the
+filtered and the smoothed mean.
 
 \code{"fan"} shows the median and the central \code{level} of 8,000 paths at the estimate. Behind them, in
 a paler colour, are as many with the parameters drawn from the normal law of their estimate.

@@ -14,7 +14,8 @@ sde_model(
   correlation = NULL,
   initial = NULL,
   lower = NULL,
-  upper = NULL
+  upper = NULL,
+  observe = NULL
 )
 }
 \arguments{
@@ -36,6 +37,9 @@ character with numbers and parameters' names, or a list matrix of numbers and fo
 \code{NULL}.}
 
 \item{lower, upper}{Named numeric vectors, or \code{NULL}: bounds on parameters.}
+
+\item{observe}{A two-sided formula such as \code{y ~ lnorm(log(x), tau)}, a list of them, or \code{NULL}:
+the \link{laws} of the data's columns given the states, which are then all hidden.}
 }
 \value{
 A model, for \code{\link[=fit_model]{fit_model()}} or \code{\link[=as_fit]{as_fit()}}.
@@ -51,6 +55,18 @@ diffusion. A state that a coefficient needs to be positive is kept so.
 
 A model may have 32 states and 500 parameters.
 }
+\section{Hidden states}{
+
+A state with no column in the data is hidden, and a single column is \code{x}. Before the data a
+hidden state has its stationary law, or a diffuse one if it has none, and paths go on from its
+filtered law. See \code{\link[=hidden_states]{hidden_states()}}.
+
+Any number may be hidden if the model is linear and Gaussian in the states or their logarithms.
+Otherwise one may be, whose diffusion is constant or proportional to it or, with a linear drift,
+to its square root. It is seen through \code{observe}, or through one other state whose changes or log
+changes depend on it alone, as in \code{\link[=heston_model]{heston_model()}}. Jumps and coefficients in \code{t} are refused.
+}
+
 \examples{
 sde_model(drift = ~ kappa * (mu - x), diffusion = ~sigma, initial = ~mu, lower = c(sigma = 0))
 sde_model(list(x ~ k1 * (mu - x), y ~ -k2 * y), list(x ~ s1, y ~ s2), correlation = ~rho)

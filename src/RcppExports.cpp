@@ -504,6 +504,21 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_filter
+SEXP cpp_filter(const Rcpp::List& filter, const Rcpp::List& columns, const std::vector<int>& span, const Rcpp::NumericMatrix& theta, const std::string& wanted, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_filter(SEXP filterSEXP, SEXP columnsSEXP, SEXP spanSEXP, SEXP thetaSEXP, SEXP wantedSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type filter(filterSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type span(spanSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type theta(thetaSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type wanted(wantedSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_filter(filter, columns, span, theta, wanted, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_periodogram_peaks
 std::vector<double> cpp_periodogram_peaks(const std::vector<double>& place, const std::vector<double>& values, int count);
 RcppExport SEXP _mcerror_cpp_periodogram_peaks(SEXP placeSEXP, SEXP valuesSEXP, SEXP countSEXP) {
@@ -891,6 +906,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_compile_rows", (DL_FUNC) &_mcerror_cpp_compile_rows, 1},
     {"_mcerror_cpp_compile_paths", (DL_FUNC) &_mcerror_cpp_compile_paths, 4},
     {"_mcerror_cpp_lay_out_table", (DL_FUNC) &_mcerror_cpp_lay_out_table, 3},
+    {"_mcerror_cpp_filter", (DL_FUNC) &_mcerror_cpp_filter, 6},
     {"_mcerror_cpp_periodogram_peaks", (DL_FUNC) &_mcerror_cpp_periodogram_peaks, 3},
     {"_mcerror_cpp_window_peaks", (DL_FUNC) &_mcerror_cpp_window_peaks, 4},
     {"_mcerror_cpp_observed_moves", (DL_FUNC) &_mcerror_cpp_observed_moves, 2},

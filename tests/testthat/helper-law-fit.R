@@ -2,6 +2,16 @@
 
 # `prefix` is "d", "p", "q" or "r". A gpd is a shifted Lomax or beta law, by the sign of its shape.
 reference_law <- function(prefix, family, x, theta, ...) {
+  if (family == "student") {
+    scale <- theta[["sd"]] * sqrt(1 - 2 / theta[["df"]])
+    standard <- function(z) reference_law(prefix, "t", z, theta["df"], ...)
+    return(switch(
+      prefix,
+      d = standard((x - theta[["mean"]]) / scale) - log(scale),
+      p = standard((x - theta[["mean"]]) / scale),
+      theta[["mean"]] + scale * standard(x)
+    ))
+  }
   if (family != "gpd") {
     home <- if (family %in% c("pareto", "pareto1", "burr", "invgauss")) "actuar" else "stats"
     return(do.call(getExportedValue(home, paste0(prefix, family)), c(list(x), theta, list(...))))
@@ -24,7 +34,7 @@ reference_law <- function(prefix, family, x, theta, ...) {
 }
 
 reference_at_least <- function(family, x, theta) {
-  below <- if (family %in% c("pois", "nbinom")) ceiling(x) - 1 else x
+  below <- if (family %in% c("pois", "nbinom", "binom")) ceiling(x) - 1 else x
   reference_law("p", family, below, theta, lower.tail = FALSE, log.p = TRUE)
 }
 

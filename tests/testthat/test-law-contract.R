@@ -3,6 +3,8 @@
 law_cases <- c(
   example_laws,
   list(
+    student = c(mean = 1, sd = 2, df = 4.5),
+    binom = c(size = 30, prob = 0.3),
     gamma = c(shape = 0.4, rate = 1e-3),
     weibull = c(shape = 1, scale = 2),
     weibull = c(shape = 3, scale = 2),
@@ -80,7 +82,8 @@ expect_conforms <- function(family, theta, kept) {
 
   # Far out, the log-density falls at the exponential order in x, and at the power order plus 1 in
   # log(x). An order that is infinite shows as a rate that still grows.
-  expect_equal(unname(moments[c("left", "left_exp")]), c(Inf, Inf))
+  left <- if (family == "student" && kept == 1) c(theta[["df"]], 0) else c(Inf, Inf)
+  expect_equal(unname(moments[c("left", "left_exp")]), left)
   rates <- function(scale, far) {
     fall <- reference("d", far, log = TRUE) - reference("d", 2 * far, log = TRUE)
     replace(fall / (scale(2 * far) - scale(far)), is.nan(fall), Inf)
@@ -110,7 +113,7 @@ test_that("every law's start is in bounds and fits a sample roughly", {
   skip_if_not_installed("actuar")
   for (family in names(law_table)) {
     law <- law_table[[family]]
-    x <- reference_law("q", family, ppoints(200), example_laws[[family]])
+    x <- reference_law("q", family, ppoints(200), law_cases[[family]])
     start <- stats::setNames(law$start(x), names(law$lower))
     expect_true(all(start > law$lower), label = family)
     expect_equal(reference_law("p", family, median(x), start), 0.5, tolerance = 0.3)

@@ -45,7 +45,6 @@ test_that("Heston's model has Euler's likelihood if both states are observed", {
   }
   likelihood <- likelihood_for(heston_model(), cbind(x, v), 1 / 260)
   expect_matches(likelihood, c(0.1, 2, 0.05, 0.4, -0.6), direct, 1e-12)
-  expect_error(fit_model(heston_model(), dax), class = "mcerror_unobserved_state")
   expect_error(
     fit_model(heston_model(), cbind(x, v), dt = 1, method = "exact"),
     class = "mcerror_no_exact_likelihood"

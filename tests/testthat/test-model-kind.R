@@ -8,6 +8,13 @@ kind_cases <- list(
     term = expected_value(~x, 1),
     value = 2 - exp(-1)
   ),
+  mcerror_discrete = list(
+    model = discrete_model(x ~ norm(a * x, s)),
+    theta = c(a = 0.5, s = 2),
+    x0 = 8,
+    term = expected_value(~x, 2),
+    value = 2
+  ),
   mcerror_iid = list(
     model = iid_model("gamma"),
     theta = c(shape = 2, rate = 4),

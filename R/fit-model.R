@@ -99,7 +99,7 @@ fit_model <- function(
   exposure = NULL
 ) {
   check_model(model)
-  check_choice(method, c("auto", "exact", "euler", jump_methods))
+  check_choice(method, c("auto", "exact", "bridge", "euler", jump_methods))
   fixed <- as_named_numbers(fixed, model$parameters)
   start <- as_named_numbers(start, model$parameters)
   kind <- model_kind(model)
@@ -115,8 +115,11 @@ fit_model <- function(
   check_bounds(model, c(start, fixed))
   likelihood <- kind$likelihood(model, record$series, fixed, method, rows = record$rows)
   check_enough_rows(first_part(likelihood))
-  optimum <- maximise(likelihood, start)
+  audited <- audit_optimum(likelihood, maximise(likelihood, start), method != "auto")
+  likelihood <- audited$likelihood
+  optimum <- audited$optimum
   report_optimum(optimum)
+  warn_if_unsettled(audited$shift)
   with_clusters(new_fit(
     model,
     optimum$theta,

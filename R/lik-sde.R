@@ -54,7 +54,7 @@ diffusion_likelihood <- function(model, series, fixed, method, hints, rows) {
   })
   check_positive_states(model, series, compiled$positive, rows)
   table <- step_table(series, fields_read(compiled$program))
-  row_objective(
+  objective <- row_objective(
     c(compiled, list(table = table, constants = step_constants(step))),
     model,
     dependent = TRUE,
@@ -62,12 +62,23 @@ diffusion_likelihood <- function(model, series, fixed, method, hints, rows) {
     hints = hints %||% sde_hints(model, series, fixed),
     search = search_plan(agreeing = 2L + compiled$kinked - compiled$unimodal)
   )
+  if (compiled$method == "exact" || method == "euler") {
+    objective
+  } else {
+    with_substeps(objective, model, series, fixed, method)
+  }
 }
 
 # Each step less what the drift explains, in standard deviations of the transition between jumps.
 # Several states have a column each.
 sde_residuals <- function(fit) {
   check_format(fit, "fit")
+  residuals <- if (is.null(fit$hints$transition)) plain_residuals(fit) else substep_residuals(fit)
+  colnames(residuals) <- fit$model$states
+  if (ncol(residuals) == 1) as.vector(residuals) else residuals
+}
+
+plain_residuals <- function(fit) {
   step <- common_step(fit$series)
   program <- remember(list("residuals", fit$model, fit$fixed, fit$method, is.null(step)), {
     law <- if (has_jumps(fit$model)) {
@@ -78,9 +89,7 @@ sde_residuals <- function(fit) {
     compile_rows(law$residuals)
   })
   table <- step_table(fit$series, fields_read(program))
-  residuals <- map_rows(program, with_constants(fit$coef, step_constants(step)), table)
-  colnames(residuals) <- fit$model$states
-  if (ncol(residuals) == 1) as.vector(residuals) else residuals
+  map_rows(program, with_constants(fit$coef, step_constants(step)), table)
 }
 
 check_estimable <- function(model, free) {

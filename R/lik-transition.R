@@ -1,4 +1,5 @@
-# The transition density of a diffusion without jumps, for any number of states.
+# The transition density of a diffusion without jumps, for any number of states, in closed form:
+# the exact one if it has such a form, and otherwise Euler's.
 
 # The graphs of one step's log-`density` and of each state's standardised `residuals`; the `method`
 # that gave them; whether each state is `positive`; and whether the likelihood is `unimodal`. For
@@ -12,18 +13,6 @@ transition_law <- function(model, fixed, method, even) {
     normal_law(graph)
   } else if (!is.null(equation)) {
     square_root_law(equation, graph$step)
-  }
-  if (method == "exact" && is.null(exact)) {
-    abort_mcerror(
-      c(
-        "This model has no exact likelihood.",
-        i = "That needs coefficients free of {.var t}. Each state, or its logarithm, must have a
-             constant diffusion and a drift that is linear in that state alone. With one state, the
-             diffusion may also be proportional to {.code sqrt(x)}.",
-        i = "Use {.code method = \"euler\"} or {.code method = \"auto\"}."
-      ),
-      "no_exact_likelihood"
-    )
   }
   if (is.null(exact) && method != "euler") {
     graph <- step_graph(model, fixed, solve = FALSE, even)

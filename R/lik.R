@@ -16,6 +16,8 @@
 #   weights        NULL, or a weight for each term
 #   dependent      whether the terms are a series, as opposed to independent
 #   method         the name that a fit gives for the likelihood, such as "exact" or "euler"
+#   finer          NULL, or (objective, theta) a closer approximation to the same likelihood, suited
+#                  to `theta`, or NULL if there is none within reach. See audit_optimum().
 #
 # Its shape:
 #   jumps          the parameters in which the log-likelihood may jump
@@ -47,6 +49,7 @@ new_objective <- function(
   select = NULL,
   chained = FALSE,
   weights = NULL,
+  finer = NULL,
   jumps = character(),
   thresholds = character(),
   kinked = FALSE,
@@ -67,7 +70,7 @@ new_objective <- function(
   check(function(x) is.numeric(x) && length(x) == 1 && x >= 0, "rows", "rounding")
   check(rlang::is_bool, "chained", "dependent", "kinked")
   check(is.function, "scores", "diagnose")
-  check(or_null(is.function), "sums", "select", "alternatives", "optimum")
+  check(or_null(is.function), "sums", "select", "finer", "alternatives", "optimum")
   check(or_null(function(x) length(x) == rows), "weights")
   check(or_null(is.list), "edges", "parts")
   check(function(x) !is.null(parts) || by_parameter(x$scales), "hints")

@@ -21,12 +21,12 @@ check_format <- function(x, what) {
   }
 }
 
-# `code`, or its value from one of the last few calls with the same `key`.
-cached <- function(store, key, code) {
+# `code`, or its value from one of the last `size` calls with the same `key`.
+cached <- function(store, key, code, size = 64) {
   name <- rlang::hash(key)
   if (is.null(the[[store]][[name]])) {
     made <- list(code)
-    the[[store]] <- c(utils::tail(the[[store]], 63), stats::setNames(made, name))
+    the[[store]] <- c(utils::tail(the[[store]], size - 1), stats::setNames(made, name))
   }
   the[[store]][[name]]
 }

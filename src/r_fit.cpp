@@ -6,6 +6,7 @@
 #include <cmath>
 #include <vector>
 
+#include "fit/carry.h"
 #include "fit/moves.h"
 #include "fit/peaks.h"
 #include "fit/stationary.h"
@@ -65,6 +66,48 @@ Rcpp::List cpp_stationary_rule(const Rcpp::List& bytecode, const Rcpp::NumericVe
   const mcerror::Rule rule = mcerror::stationary_rule(coefficients, centre, scale);
   return Rcpp::List::create(Rcpp::Named("nodes") = rule.nodes,
                             Rcpp::Named("weights") = rule.weights);
+}
+
+// `parameters` has a column for each substep. `normals` is an array by sample, design, substep and
+// motion, or is empty. `sources` and `designs` count from 0.
+// [[Rcpp::export(rng = false)]]
+Rcpp::NumericMatrix cpp_carry_rows(const Rcpp::List& bytecode,
+                                   const Rcpp::NumericMatrix& parameters, const Rcpp::List& columns,
+                                   int rows, const std::vector<int>& sources,
+                                   const Rcpp::NumericVector& normals,
+                                   const std::vector<int>& designs, int width,
+                                   const Rcpp::List& settings) {
+  const mcerror::Program program = mcerror::read_program(bytecode);
+  const mcerror::Context context = mcerror::read_context(settings);
+  mcerror::Carry carry{program, {}, mcerror::read_table(columns, rows), {}, {}};
+  const auto carried = static_cast<int>(program.rows.outputs.front().size());
+  require(parameters.nrow() == program.parameters, "the wrong number of parameters");
+  require(width >= 1 && width <= carried && carried <= columns.size(), "a bad width");
+  require(sources.size() == static_cast<std::size_t>(program.rows.inputs), "the wrong inputs");
+  int motions = 0;
+  if (normals.size() > 0) {
+    const Rcpp::IntegerVector shape = normals.attr("dim");
+    require(shape.size() == 4 && shape[2] == parameters.ncol(), "the wrong number of normals");
+    require(static_cast<int>(designs.size()) == rows, "the wrong number of designs");
+    motions = shape[3];
+    carry.designs = {normals.begin(), static_cast<std::size_t>(shape[0]),
+                     static_cast<std::size_t>(shape[1]), {}};
+    for (const int design : designs) {
+      require(design >= 0 && design < shape[1], "a design out of range");
+      carry.designs.of_row.push_back(design);
+    }
+  }
+  for (const int source : sources) {
+    require(source >= 0 && source < columns.size() + motions, "a source out of range");
+    carry.sources.push_back(source);
+  }
+  for (R_xlen_t substep = 0; substep < parameters.ncol(); ++substep) {
+    const double* own = parameters.begin() + substep * parameters.nrow();
+    carry.slots.push_back(mcerror::run_setup(context.kernels, program, own));
+  }
+  Rcpp::NumericMatrix out(Rcpp::no_init(rows, width));
+  mcerror::carry_rows(context, carry, width, out.begin());
+  return out;
 }
 
 // `count` values after those `skipped`. R's own subsetting would build and check an index.

@@ -1,0 +1,96 @@
+# The audit of a maximum whose likelihood is an approximation. A finer one must move it by less than
+# a tenth of a standard error, in any direction. Otherwise the finer one takes its place.
+
+# How far the next level may move a maximum, in standard errors. Each level at least halves the
+# error, so the exact maximum is within twice this. A likelihood called exact is held closer.
+audit_tolerance <- function(likelihood) if (likelihood$method == "exact") 0.01 else 0.1
+
+# The `likelihood` that passes the audit and its `optimum`, from those of the first approximation,
+# which is kept if it passes and is not `barred`. If none within reach passes, the last `shift`.
+audit_optimum <- function(likelihood, optimum, barred = FALSE, settings = engine_settings()) {
+  if (is.null(likelihood$finer) || length(likelihood$parameters) == 0) {
+    return(list(likelihood = likelihood, optimum = optimum))
+  }
+  if (!is.null(optimum$fault)) {
+    return(audit_fault(likelihood, optimum, settings))
+  }
+  faults <- 0
+  repeat {
+    chosen <- sufficient_level(likelihood, optimum, barred, settings)
+    if (!chosen$is_new) {
+      return(list(likelihood = likelihood, optimum = optimum, shift = chosen$shift))
+    }
+    likelihood <- chosen$likelihood
+    # A bridge that leaves the model's range drops out, which leaves a small step in the likelihood.
+    likelihood$kinked <- likelihood$kinked || faults > 0
+    found <- finish(likelihood, optimum$theta, settings)
+    # The search may have gone where this level no longer serves, so the next is tried too.
+    barred <- !is.null(found$fault)
+    faults <- faults + barred
+    if (barred && (faults == 2 || is.null(likelihood$finer(likelihood, optimum$theta)))) {
+      return(list(likelihood = likelihood, optimum = found))
+    }
+    if (!barred) {
+      optimum <- found
+    }
+  }
+}
+
+# Euler's step has no density if noise reaches a state only through the drift of another. The exact
+# step of a linear model has one.
+audit_fault <- function(likelihood, optimum, settings) {
+  kept <- list(likelihood = likelihood, optimum = optimum)
+  if (optimum$fault$kind != "no_likelihood") {
+    return(kept)
+  }
+  for (level in 1:3) {
+    likelihood <- likelihood$finer(likelihood, optimum$theta)
+  }
+  found <- if (likelihood$method == "exact") maximise(likelihood, settings = settings)
+  if (is.null(found) || !is.null(found$fault)) kept else audit_optimum(likelihood, found, FALSE, settings)
+}
+
+# The first `likelihood`, from this one on, whose maximum the next would not move, as judged by a
+# scoring step from the `optimum`; whether it `is_new`; and its `shift` if that is still too large.
+sufficient_level <- function(likelihood, optimum, barred, settings) {
+  theta <- optimum$theta
+  covariance <- optimum$covariances$information
+  # A threshold has no score in Euler's likelihood.
+  gradient_of_level <- function(level) {
+    point <- point_at(level, theta, settings)
+    if (point$value == -Inf) NaN * theta else point$gradient * has_score(likelihood)
+  }
+  gradient <- gradient_of_level(likelihood)
+  chosen <- list(likelihood = likelihood, is_new = FALSE)
+  current <- likelihood
+  repeat {
+    finer <- current$finer(current, theta)
+    if (is.null(finer)) {
+      return(chosen)
+    }
+    change <- gradient_of_level(finer) - gradient
+    shift <- sqrt(abs(sum(change * (covariance %*% change))))
+    is_new <- !identical(current$hints, likelihood$hints)
+    if (isTRUE(shift < audit_tolerance(current)) && (is_new || !barred)) {
+      return(list(likelihood = current, is_new = is_new))
+    }
+    if (!is.na(shift)) {
+      chosen <- list(likelihood = current, is_new = is_new, shift = shift)
+    }
+    gradient <- if (anyNA(change)) gradient_of_level(finer) else gradient + change
+    current <- finer
+  }
+}
+
+warn_if_unsettled <- function(shift) {
+  if (isTRUE(shift > 0.1)) {
+    warn_mcerror(
+      c(
+        "The steps are too long for this model's likelihood to be computed closely: the finest
+         approximation still moves the estimate by {signif(shift, 2)} standard errors.",
+        i = "The estimate may be off by about twice that. Sample more often if you can."
+      ),
+      "coarse_sampling"
+    )
+  }
+}

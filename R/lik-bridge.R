@@ -107,18 +107,18 @@ compile_bridge <- function(graph, parameters) {
     begin = compile_carried(bridge_start(graph, equations, carried), carried, parameters),
     advance = compile_carried(advance, carried, parameters),
     slopes = compile_rows(at(slopes, lapply(names(sde$states), state_column, field = "from"))),
-    has_quadrature = !all(mapply(function(eq, x) is_plain(eq$own, x), equations, sde$states)),
+    has_quadrature = !all(mapply(function(eq, x) has_closed_flow(eq$own, x), equations, sde$states)),
     order = 1 + is_smooth,
     parameters = parameters
   )
 }
 
 # Whether u is x or log(x).
-is_plain <- function(own, x) !is_node(own) || same(own, x)
+has_closed_flow <- function(own, x) !is_node(own) || same(own, x)
 
 # The state after u has made the `move`.
 lamperti_flow <- function(own, x, from, move) {
-  if (is_plain(own, x)) {
+  if (has_closed_flow(own, x)) {
     return(if (is_node(own)) node(from * exp(move)) else node_add(from, move))
   }
   rates_at <- function(values, part) replace_in(list(own), list(x), values)

@@ -104,10 +104,12 @@ runge_kutta_step <- function(rates_at, values, span) {
   Map(combine, values, first, second, third, ahead(third, 1))
 }
 
+on_scales <- function(columns, logged) Map(function(x, is) if (is) log(x) else x, columns, logged)
+
 # The `outputs` (a program of `moments`) for each row of the `table`, after `count` substeps.
 run_moments <- function(moments, outputs, values, table, count, settings) {
   states <- length(moments$logged)
-  starts <- Map(function(x, logged) if (logged) log(x) else x, table$from, moments$logged)
+  starts <- on_scales(table$from, moments$logged)
   zeros <- rep(list(0), states * (states + 1) / 2)
   start <- constant_duals(c(starts, zeros), moments$parameters, table_length(table))
   ends <- carry_rows(moments$advance, values, equal_substeps(count), start, table, settings)

@@ -52,6 +52,10 @@ diffusion_likelihood <- function(model, series, fixed, method, hints, rows) {
     free <- setdiff(model$parameters, names(fixed))
     c(compile_density(law$density, free), law[c("method", "positive", "unimodal")])
   })
+  if (compiled$method == "exact") {
+    # A fit asks for its likelihood again by the method's name.
+    cached("compiled", list("likelihood", model, fixed, "exact", is.null(step)), compiled)
+  }
   check_positive_states(model, series, compiled$positive, rows)
   table <- step_table(series, fields_read(compiled$program))
   objective <- row_objective(

@@ -138,7 +138,6 @@ print_process <- function(process, table, digits) {
   process <- current_process(process)
   check_number(digits, from = 1, to = 22, whole = TRUE)
   number <- function(values) vapply(values, format, "", digits = digits)
-  exact <- compile_process(process)$method == "exact"
   writeLines(c(
     sprintf("%s, MLE-process (%s)", process$model$name, chartr("_", "-", process$method)),
     paste0("  ", format_equations(process$model)),
@@ -156,7 +155,7 @@ print_process <- function(process, table, digits) {
       "\nLearning interval: %s (%s steps). Transition: %s. Information: %s.",
       number(process$learning),
       format_count(process$learning_steps),
-      if (exact) "exact" else "Euler",
+      process_transition(process),
       process$information
     ),
     process$notes

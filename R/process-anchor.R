@@ -24,10 +24,9 @@ pass_kit <- function(process) {
 # The sums at `anchor` over the steps after `from`, up to `to`.
 sum_steps <- function(process, kit, anchor, from, to) {
   size <- length(anchor$theta)
-  values <- process_values(process, anchor$theta)
   sums <- numeric(size * (size + 3) / 2)
   for (page in pages_between(process, from, to)) {
-    sums <- sums + sum_rows(kit$program, values, page, kit$settings)[, 1]
+    sums <- sums + summed_terms(process, kit, anchor$theta, page)
   }
   if (!is.null(anchor$rate)) {
     sums[-seq_len(size)] <- (to - from) * anchor$rate
@@ -103,12 +102,13 @@ extend_process <- function(process, series) {
     old
   }
   joined <- join(process$last)
-  if (is.null(process$even_step) || keeps_step(joined, process$even_step)) {
+  process <- if (is.null(process$even_step) || keeps_step(joined, process$even_step)) {
     advance(add_steps(process, joined), pass_kit(process))
   } else {
     # The first uneven step changes the columns that every page needs. That happens only once.
     start_process(process, join(series_until(process, process$count)))
   }
+  audit_process(process)
 }
 
 # The `probe` is a sample of the steps up to the anchor.
@@ -206,7 +206,38 @@ search_again <- function(process, kit, doublings) {
 }
 
 likelihood_until <- function(process, steps) {
-  sde_likelihood(process$model, series_until(process, steps), process$fixed, process$likelihood)
+  series <- series_until(process, steps)
+  hints <- if (!is.null(process$transition)) {
+    c(sde_hints(process$model, series, process$fixed), list(transition = process$transition))
+  }
+  sde_likelihood(process$model, series, process$fixed, process$likelihood, hints)
+}
+
+# Audits the transition (R/fit-audit.R) at the end of the learning interval and at each doubling of
+# it, beyond the steps already `audited`. A finer `transition` starts the sums again.
+audit_process <- function(process) {
+  if (process$likelihood != "auto" || process_transition(process) == "exact") {
+    return(process)
+  }
+  repeat {
+    steps <- max(2 * process$audited, process$learning_steps)
+    if (steps > process$count) {
+      return(process)
+    }
+    estimate <- estimate_at(process, steps)
+    likelihood <- likelihood_until(process, steps)
+    optimum <- list(theta = estimate$theta, covariances = list(information = estimate$covariance))
+    chosen <- if (!is.null(likelihood$finer) && !anyNA(estimate$theta)) {
+      sufficient_level(likelihood, optimum, FALSE, engine_settings())
+    }
+    if (isTRUE(chosen$is_new)) {
+      process$transition <- chosen$likelihood$hints$transition
+      process <- start_process(process, series_until(process, process$count))
+    } else {
+      process$audited <- steps
+      process$unsettled <- chosen$shift
+    }
+  }
 }
 
 # By how many standard errors, squared, a scoring step from `theta` with the `sums` of that many
@@ -215,9 +246,9 @@ likelihood_until <- function(process, steps) {
 step_miss <- function(process, kit, theta, sums, steps) {
   size <- length(theta)
   scoring <- scoring_step(sums, size)
-  ends <- process_values(process, cbind(theta, one_step(kit, theta, sums)))
-  probed <- sum_rows(kit$program, ends, process$probe, kit$settings)
-  change <- information_in(probed[, 2] - probed[, 1], size) * (steps / length(process$probe$end))
+  probed <- function(theta) summed_terms(process, kit, theta, process$probe)
+  change <- information_in(probed(one_step(kit, theta, sums)) - probed(theta), size) *
+    (steps / length(process$probe$end))
   miss <- change %*% scoring$step / 2
   max(sum(miss * (scoring$covariance %*% miss)), if (anyNA(miss)) Inf, na.rm = TRUE)
 }

@@ -55,7 +55,7 @@ estimates_from <- function(anchor, from, to, process, kit) {
     anchor$sums + sum_steps(process, kit, anchor, anchor$steps, from)
   }
   lapply(pages_between(process, from, to), function(page) {
-    terms <- map_rows(kit$program, process_values(process, anchor$theta), page, kit$settings)
+    terms <- step_terms(process, kit, anchor$theta, page)
     if (!is.null(anchor$rate)) {
       terms[, -seq_along(anchor$theta)] <- rep(anchor$rate, each = nrow(terms))
     }

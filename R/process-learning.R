@@ -118,10 +118,11 @@ first_estimate <- function(process, series, preliminary) {
       "has_threshold"
     )
   }
+  audited_maximum <- function(likelihood) audit_optimum(likelihood, maximise(likelihood))$optimum
   optimum <- if (length(theta) == 0) {
-    maximise(whole)
+    audited_maximum(whole)
   } else if (length(theta) < length(process$free)) {
-    maximise(sde_likelihood(model, series, c(process$fixed, theta), process$likelihood))
+    audited_maximum(sde_likelihood(model, series, c(process$fixed, theta), process$likelihood))
   }
   optimum$theta <- c(theta, optimum$theta)[process$free]
   needs_law <- process$information == "stationary" && is.null(optimum$fault)

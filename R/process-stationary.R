@@ -36,8 +36,12 @@ stationary_information <- function(process, theta, steps) {
       time = rep(c(0, mean(table$step %||% 0)), length(x)),
       values = matrix(rep(x, each = 2), dimnames = list(NULL, process$model$states))
     )
-    rows <- table_rows(step_table(series, fields_read(program)), c(TRUE, FALSE))
-    terms <- map_rows(program, process_values(process, theta), rows, settings)
+    rows <- table_rows(substep_table(series), c(TRUE, FALSE))
+    terms <- if (is.null(process$transition)) {
+      map_rows(program, process_values(process, theta), rows, settings)
+    } else {
+      expected_terms(process, theta, rows, settings)
+    }
     terms[, -seq_along(theta), drop = FALSE]
   }
   law <- stationary_law(process, theta, table$from[[1]])
@@ -46,4 +50,20 @@ stationary_information <- function(process, theta, steps) {
   } else {
     stationary_means(law, information)
   }
+}
+
+# The means of a bridge's terms over the ends of steps from the starts in the `table`, by the
+# trapezoid rule in asinh(score / 2).
+expected_terms <- function(process, theta, table, settings) {
+  data <- transition_data(process, table)
+  margins <- step_margins(process$model, process$fixed, data, theta, settings)
+  sums <- total <- 0
+  for (place in seq(-2.4, 2.4, by = 0.2)) {
+    scores <- scores_at_ends(data, theta, margins, 2 * sinh(place), settings)
+    weights <- cosh(place) * exp(scores[, ncol(scores)])
+    terms <- weights * with_products(scores)
+    sums <- sums + replace(terms, !is.finite(terms), 0)
+    total <- total + replace(weights, !is.finite(weights), 0)
+  }
+  sums / total
 }

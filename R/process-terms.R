@@ -15,6 +15,16 @@ compile_process <- function(process) {
   })
 }
 
+process_transition <- function(process) {
+  if (compile_process(process)$method == "exact") {
+    "exact"
+  } else if (is.null(process$transition)) {
+    "Euler"
+  } else {
+    "bridge"
+  }
+}
+
 process_key <- function(process, what) {
   list(what, process$model, process$fixed, process$likelihood, is.null(process$even_step))
 }
@@ -25,6 +35,37 @@ process_law <- function(process) {
 
 # The values of a process's programs at `theta`, a vector or a matrix with a column for each point.
 process_values <- function(process, theta) with_constants(theta, step_constants(process$even_step))
+
+# A matrix of the terms at `theta` for each step of the `table`. A transition with substeps has no
+# information in closed form, and takes the outer product of its scores.
+step_terms <- function(process, kit, theta, table) {
+  if (is.null(process$transition)) {
+    return(map_rows(kit$program, process_values(process, theta), table, kit$settings))
+  }
+  with_products(substep_scores(transition_data(process, table), theta, kit$settings))
+}
+
+# Their sums.
+summed_terms <- function(process, kit, theta, table) {
+  if (is.null(process$transition)) {
+    sum_rows(kit$program, process_values(process, theta), table, kit$settings)[, 1]
+  } else {
+    colSums(step_terms(process, kit, theta, table))
+  }
+}
+
+transition_data <- function(process, table) {
+  data <- substep_data(process$model, process$fixed, table, process$even_step)
+  replace(data, "transition", list(process$transition))
+}
+
+# The terms, from a matrix with the scores and then the log-density.
+with_products <- function(scores) {
+  size <- ncol(scores) - 1
+  pairs <- which(lower.tri(diag(size), diag = TRUE), arr.ind = TRUE)
+  columns <- function(k) scores[, k, drop = FALSE]
+  cbind(columns(seq_len(size)), columns(pairs[, 1]) * columns(pairs[, 2]))
+}
 
 # Fisher's information given the step's start: a weighted outer product for each of two orthogonal
 # parameters of its law. A noncentral chi-squared law has none in closed form, and takes that of the
@@ -62,12 +103,12 @@ scoring_step <- function(sums, size) {
   list(step = step, distance = sum(step * sums[seq_len(size)]), covariance = covariance)
 }
 
-# The bias of Euler's estimate to first order in the step h, or NULL if the transition is exact.
+# The bias of Euler's estimate to first order in the step h, or NULL for any other transition.
 # By Dynkin's formula, with the drift a and v the squared diffusion, a step's mean exceeds Euler's
 # by h^2 G(a) / 2 and its variance by h^2 (v a' + G(v) / 2), where G is the generator. That gives
 # the score a mean, and the bias is the scoring step that the mean asks for.
 euler_bias <- function(process, theta) {
-  if (compile_process(process)$method == "exact") {
+  if (process_transition(process) != "Euler") {
     return(NULL)
   }
   program <- remember(process_key(process, "bias"), {

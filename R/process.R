@@ -29,10 +29,14 @@
 #' the likelihood has a maximum. [update()][mcerror_process] never changes it.
 #'
 #' @section Coarse sampling:
-#' The score is that of the exact transition if the model has one (see [fit_model()]). Otherwise it
-#' is Euler's, whose bias does not shrink with more data. `print()` then shows that bias, to first
-#' order in the step, and there is a warning if it is over half a standard error and 1% of the
-#' estimate.
+#' The score is that of the exact transition if it has a closed form. Otherwise it is Euler's or a
+#' bridge's, audited as in [fit_model()] at `L`, `2 L`, `4 L` and so on. When an audit calls for a
+#' finer transition, the whole process is computed again with it, so [update()][mcerror_process] may
+#' revise earlier estimates. A bridge's empirical information is the outer product of its scores.
+#'
+#' Euler's bias does not shrink with more data. Where that likelihood is used, `print()` shows the
+#' bias to first order in the step, and there is a warning if it is over half a standard error and
+#' 1% of the estimate.
 #'
 #' @inheritParams fit_model
 #' @param model A diffusion with one state, no jumps and a stationary law, such as [ou_model()] or
@@ -47,7 +51,7 @@
 #'   that returns one; or `NULL`. Parameters that it leaves out are estimated by maximum likelihood
 #'   on the learning interval.
 #' @param likelihood A string: `"exact"`, `"euler"` for the paper's continuous-record formulas, or
-#'   `"auto"` for the exact transition if there is one.
+#'   `"auto"` for the exact transition or an audited approximation to it.
 #' @return An MLE-process, for [mc_error()] and the methods in [mcerror_process].
 #' @references Kutoyants, Yu. A. (2015). \doi{10.48550/arXiv.1504.01869}
 #' @examples
@@ -112,7 +116,7 @@ mle_process <- function(
   check_domain(process, series$values, record$rows)
   process <- learn(process, series, delta, learning, preliminary)
   even <- !is.null(record$clock$step) && is.null(record$clock$present)
-  process <- start_process(process, series, even)
+  process <- audit_process(start_process(process, series, even))
   last <- estimate_at(process, process$count)
   check_stationary(process, last$theta)
   warn_if_coarse(process, last)
@@ -177,6 +181,7 @@ abort_not_stationary <- function(theta, cure = "{.fn fit_model} has no such need
 }
 
 warn_if_coarse <- function(process, last) {
+  warn_if_unsettled(process$unsettled)
   bias <- euler_bias(process, last$theta) %||% 0
   se <- sqrt(diag(last$covariance))
   large <- which(abs(bias) > pmax(0.5 * se, 0.01 * abs(last$theta)))
@@ -185,8 +190,8 @@ warn_if_coarse <- function(process, last) {
       c(
         "The sampling is too coarse for Euler's likelihood, which biases
          {describe_bias(bias, last$theta, se)[large]}.",
-        i = "A longer record will not reduce the bias. Sample more often, or use an exact
-             transition, as {.fn ou_model} and {.fn cir_model} do."
+        i = "A longer record will not reduce the bias. Sample more often, or use
+             {.code likelihood = \"auto\"} with a continuous diffusion."
       ),
       "coarse_sampling"
     )

@@ -27,7 +27,7 @@ audit_optimum <- function(likelihood, optimum, barred = FALSE, settings = engine
     # The search may have gone where this level no longer serves, so the next is tried too.
     barred <- !is.null(found$fault)
     faults <- faults + barred
-    if (barred && (faults == 2 || is.null(likelihood$finer(likelihood, optimum$theta)))) {
+    if (barred && (faults == 2 || is.null(likelihood$finer(likelihood)))) {
       return(list(likelihood = likelihood, optimum = found))
     }
     if (!barred) {
@@ -44,7 +44,7 @@ audit_fault <- function(likelihood, optimum, settings) {
     return(kept)
   }
   for (level in 1:3) {
-    likelihood <- likelihood$finer(likelihood, optimum$theta)
+    likelihood <- likelihood$finer(likelihood)
   }
   found <- if (likelihood$method == "exact") maximise(likelihood, settings = settings)
   if (is.null(found) || !is.null(found$fault)) kept else audit_optimum(likelihood, found, FALSE, settings)
@@ -60,18 +60,21 @@ sufficient_level <- function(likelihood, optimum, barred, settings) {
     point <- point_at(level, theta, settings)
     if (point$value == -Inf) NaN * theta else point$gradient * has_score(likelihood)
   }
+  length_of <- function(gradient) sqrt(abs(sum(gradient * (covariance %*% gradient))))
   gradient <- gradient_of_level(likelihood)
   chosen <- list(likelihood = likelihood, is_new = FALSE)
   current <- likelihood
   repeat {
-    finer <- current$finer(current, theta)
+    finer <- current$finer(current)
     if (is.null(finer)) {
       return(chosen)
     }
     change <- gradient_of_level(finer) - gradient
-    shift <- sqrt(abs(sum(change * (covariance %*% change))))
+    shift <- length_of(change)
     is_new <- !identical(current$hints, likelihood$hints)
-    if (isTRUE(shift < audit_tolerance(current)) && (is_new || !barred)) {
+    # Far from its maximum a new level need only lead the right way. It is audited again there.
+    tolerance <- max(audit_tolerance(current), is_new * length_of(gradient) / 2)
+    if (isTRUE(shift < tolerance) && (is_new || !barred)) {
       return(list(likelihood = current, is_new = is_new))
     }
     if (!is.na(shift)) {

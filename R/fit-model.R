@@ -12,19 +12,32 @@
 #' and the place of a bump, such as `m` in `exp(-(t - m)^2)`, where their local sums stand out.
 #'
 #' @section Likelihoods:
-#' The likelihood is exact when the coefficients are free of `t` and, once `fixed` is filled in,
-#' * the drift is linear in `x` and the diffusion is constant (Brownian motion, Ornstein-Uhlenbeck),
-#' * the same holds for `log(x)` (geometric Brownian motion, Gompertz growth), or
-#' * the drift is linear and the diffusion is proportional to `sqrt(x)` (Cox-Ingersoll-Ross).
+#' By default the estimate is within a fifth of a standard error of the exact likelihood's maximum,
+#' however long the steps are. Once `fixed` is filled in, a diffusion has one of these likelihoods.
 #'
-#' Any other model has Euler's likelihood, which freezes the coefficients over each step. Its
-#' bias does not shrink with more data: a rate of mean reversion `kappa` comes out too low by a
-#' share of about `kappa * dt / 2`.
+#' * `"exact"`, if the drift is linear in the states or their logarithms and the diffusion is then
+#'   free of them. The coefficients may depend on `t`. With one state and no `t`, the diffusion may
+#'   also be proportional to `sqrt(x)` (Cox-Ingersoll-Ross).
+#' * `"bridge"`, for any other. It integrates over the path between two observations, at substeps,
+#'   by importance sampling. Its numbers are fixed, so it neither needs nor disturbs R's seed.
+#' * `"euler"`, which freezes the coefficients over each step. Its bias does not shrink with more
+#'   data: a rate of mean reversion `kappa` comes out too low by a share of about `kappa * dt / 2`.
+#'
+#' Unless the exact transition has a closed form, `"auto"` starts with Euler's and audits the
+#' maximum. If a finer transition would move it by a tenth of a standard error, that one is
+#' maximised and audited in turn. The fit names the likelihood that passed. A bridge has at most 32
+#' substeps in a usual step, and fewer on a very long record. If they do not pass, a warning gives
+#' the size of the error. That happens with several nonlinear states that revert within a step, or a
+#' state that often touches the end of its range. A diffusion that steps as a state crosses a
+#' threshold has only Euler's likelihood.
+#'
+#' `residuals()` of one state are the normal scores of its one-step law. Those of several states,
+#' or under a closed form, are standardised by that law's mean and variance.
 #'
 #' Parameters that are not identified, or that run away because there is no maximum, are named in
-#' an error, and an estimate on a bound in a warning. A threshold, such as `c` in
-#' `ifelse(x < c, a, b)`, is found on a grid, and its standard error is the likelihood's root
-#' mean square distance from it.
+#' an error, and an estimate on a bound in a warning. A threshold that makes the likelihood jump,
+#' as `c` in `ifelse(x < c, a, b)` does Euler's, is found on a grid, and its standard error is the
+#' likelihood's root mean square distance from it.
 #'
 #' @section Independent values:
 #' For an [iid_model()] the order of the rows means nothing, and missing values are left out with a
@@ -57,8 +70,8 @@
 #' @param start A named numeric vector, or `NULL`: starting values for any of the parameters. Given
 #'   for all of them, they select the maximum that lies nearest.
 #' @param fixed A named numeric vector, or `NULL`: parameters that are constants, not estimated.
-#' @param method A string: `"exact"`, `"euler"`, or `"auto"` for the exact likelihood if there is
-#'   one. With jumps also `"mixture"`, `"fourier"` or `"threshold"`: see [fitting_jumps].
+#' @param method A string: `"auto"`, `"exact"`, `"bridge"` or `"euler"`: see Likelihoods.
+#'   With jumps also `"mixture"`, `"fourier"` or `"threshold"`: see [fitting_jumps].
 #' @param truncation A number, or `NULL`: the threshold below which nothing was recorded. For an
 #'   [iid_model()], also a numeric vector or a column's name, with a threshold for each row. Claims
 #'   below it are left out, and so are draws under a `gpd` or `pareto1` law.
@@ -67,6 +80,9 @@
 #' @param exposure A positive number, or `NULL` for the span of `time`: the length of a record of
 #'   claims, in years if `time` holds dates.
 #' @return A fit, for [mc_error()] and the methods in [mcerror_fit].
+#' @references Durham, G. B. and Gallant, A. R. (2002). Numerical techniques for maximum likelihood
+#'   estimation of continuous-time diffusion processes. *Journal of Business and Economic
+#'   Statistics* 20, 297-338.
 #' @seealso [as_fit()] for parameters estimated elsewhere, and [mcerror_data].
 #' @examples
 #' fit_model(gbm_model(), EuStockMarkets[, "DAX"])

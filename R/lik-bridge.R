@@ -34,10 +34,15 @@ kink_ops <- c("less", "abs", "min", "max")
 # span, as Euler's is, and a step would have no derivative along a path.
 lamperti_equations <- function(sde, span) {
   soften <- function(old, args) {
-    gap <- node_sub(args[[2]], args[[1]])
-    if (depends_on(gap, sde$states)) {
+    if (!depends_on(old$args[[1]], sde$states) && !depends_on(old$args[[2]], sde$states)) {
+      return(NULL)
+    }
+    if (old$op == "less") {
+      gap <- node_sub(args[[2]], args[[1]])
       moves <- Map(node_mul, gradient_of(gap, sde$states), sde$diffusion)
       node(pnorm(2 * gap / sqrt(span * sum_of_products(moves, moves) + 1e-300)))
+    } else if (is_binary(old$args[[1]]) && !same(old$args[[1]], args[[1]])) {
+      node(args[[1]] * args[[2]] + (1 - args[[1]]) * args[[3]])
     }
   }
   equation <- function(x, drift, diffusion) {
@@ -47,7 +52,7 @@ lamperti_equations <- function(sde, span) {
     ito <- node(square_of(parts$rest) * derivative_of(parts$own, x) / 2)
     list(own = parts$own, drift = node_sub(scaled, ito), diffusion = parts$rest)
   }
-  Map(equation, sde$states, rewrite(sde$drift, soften, "less"), sde$diffusion)
+  Map(equation, sde$states, rewrite(sde$drift, soften, c("less", "select")), sde$diffusion)
 }
 
 divide_out_or_divide <- function(x, divisor) {
@@ -57,7 +62,7 @@ divide_out_or_divide <- function(x, divisor) {
 # The log weight is carried, then each state's distance in u from the step's end, then the states.
 # `begin` gives their first values, by a quadrature whose nodes are its substeps, and `advance` takes
 # them over a substep. The error falls as the substep's length to the power `order`. `slopes` gives
-# the derivative of each drift in u at a row's start.
+# the dual of each drift's derivative in u at a row's start.
 compile_bridge <- function(graph, parameters) {
   sde <- graph$sde
   count <- length(sde$states)
@@ -78,10 +83,11 @@ compile_bridge <- function(graph, parameters) {
   more <- if_less(0, substep$after, 1, 0)
 
   shocks <- lapply(sde$loadings, sum_of_products, leaves("column", seq_len(count), "normal"))
-  rates <- leaves("parameter", seq_len(count), "reversion")
+  rates <- lapply(seq_len(count), reversion_node, parameters)
   after <- node_mul(substep$after, graph$step)
   guides <- Map(guided_move, drifts, diffusions, lefts, shocks, rates, MoreArgs = list(span, after))
   moves <- lapply(guides, `[[`, "move")
+  sources <- lapply(names(sde$states), state_column, field = "from")
   targets <- lapply(names(sde$states), state_column, field = "to")
   arrive <- function(equation, x, from, move, to) {
     if_less(0, substep$after, lamperti_flow(equation$own, x, from, move), to)
@@ -95,8 +101,10 @@ compile_bridge <- function(graph, parameters) {
     !depends_on(equations[[1]]$diffusion, sde$states) &&
     length(state_switches(sde$drift, sde, kink_ops)) == 0
   kernel <- if (is_smooth) {
-    both <- list(equations[[1]]$drift, slopes[[1]])
-    trapezoid_kernel(moves[[1]], at(both, states), at(both, ends), diffusions[[1]], span)
+    place <- from_boundary(equations[[1]]$own, sde$states[[1]])
+    parts <- c(list(equations[[1]]$drift, slopes[[1]]), if (!is.null(place)) list(place))
+    kernel_of <- if (is.null(place)) trapezoid_kernel else bessel_kernel
+    kernel_of(moves[[1]], at(parts, states), at(parts, ends), diffusions[[1]], span)
   } else {
     scores <- lapply(guides, function(guide) node((guide$move - guide$free) / guide$sd))
     log_sds <- lapply(guides, function(guide) log_size(guide$sd))
@@ -106,23 +114,67 @@ compile_bridge <- function(graph, parameters) {
   list(
     begin = compile_carried(bridge_start(graph, equations, carried), carried, parameters),
     advance = compile_carried(advance, carried, parameters),
-    slopes = compile_rows(at(slopes, lapply(names(sde$states), state_column, field = "from"))),
-    has_quadrature = !all(mapply(function(eq, x) has_closed_flow(eq$own, x), equations, sde$states)),
+    slopes = compile_carried(at(slopes, sources), list(), parameters),
+    has_quadrature = any(mapply(function(eq, x) is.null(power_in(eq$own, x)), equations, sde$states)),
     order = 1 + is_smooth,
     parameters = parameters
   )
 }
 
-# Whether u is x or log(x).
-has_closed_flow <- function(own, x) !is_node(own) || same(own, x)
+# The rate of reversion of the state with this number, whose dual is among the program's values. It
+# moves with the parameters, or else the weights' derivatives would be uneven.
+reversion_node <- function(state, parameters) {
+  width <- length(parameters) + 1L
+  dual <- leaves("parameter", (state - 1L) * width + seq_len(width), "reversion")
+  custom_derivative(dual[[width]], sum_of_products(leaves("parameter", parameters), dual))
+}
 
-# The state after u has made the `move`.
+# `values`, with the mean rates of reversion over the rows of the table `typical`.
+with_reversion <- function(bridge, values, typical, settings) {
+  whole <- c(values, list(substep = equal_substeps(1)[, 1]))
+  c(values, list(reversion = -colMeans(map_rows(bridge$slopes, whole, typical, settings))))
+}
+
+# The power of the leaf `x` to which `own` is proportional, or NULL if it is no such power.
+power_in <- function(own, x) {
+  if (!depends_on(own, list(x))) {
+    return(0)
+  }
+  powers <- if (own$op %in% c("mul", "div", "sqrt", "pow")) lapply(own$args, power_in, x)
+  if (any(vapply(powers, is.null, NA))) {
+    return(NULL)
+  }
+  switch(
+    own$op,
+    state = 1,
+    mul = node_add(powers[[1]], powers[[2]]),
+    div = node_sub(powers[[1]], powers[[2]]),
+    sqrt = node_mul(0.5, powers[[1]]),
+    pow = if (!depends_on(own$args[[2]], list(x))) node_mul(own$args[[2]], powers[[1]])
+  )
+}
+
+# The state after u has made the `move`. It is NaN beyond the end of a power's range.
 lamperti_flow <- function(own, x, from, move) {
-  if (has_closed_flow(own, x)) {
-    return(if (is_node(own)) node(from * exp(move)) else node_add(from, move))
+  if (!is_node(own)) {
+    return(node_add(from, move))
   }
   rates_at <- function(values, part) replace_in(list(own), list(x), values)
-  runge_kutta_step(rates_at, list(from), move)[[1]]
+  power <- power_in(own, x)
+  if (is.null(power)) {
+    # One step of Newton's method, on the distance by Gauss's rule, mends a rough answer.
+    own_at <- function(value) rates_at(list(value))[[1]]
+    rough <- runge_kutta_step(rates_at, list(from), move)[[1]]
+    rule <- cpp_gauss_rule(c(0, 1))
+    inverses <- lapply(rule$nodes, function(part) node(1 / own_at(from + part * (rough - from))))
+    moved <- node((rough - from) * sum_of_products(as.list(rule$weights), inverses))
+    return(node(rough + own_at(rough) * (move - moved)))
+  }
+  node({
+    growth <- move * replace_nodes(divide_out_or_divide(own, x), list(x), list(from))
+    bend <- (1 - power) * growth
+    from * exp(growth * if_less(bend * bend, 1e-10, 1 - bend / 2 + bend^2 / 3, log1p(bend) / bend))
+  })
 }
 
 # Adds a node's part of each distance, and of the log Jacobian of u at the step's end.
@@ -134,8 +186,9 @@ bridge_start <- function(graph, equations, carried) {
     own_at <- function(value) replace_nodes(equations[[k]]$own, list(x), list(value))
     from <- state_column("from", state)
     to <- state_column("to", state)
-    distance <- if (same(equations[[k]]$own, x)) {
-      node(log(to / from))
+    power <- power_in(equations[[k]]$own, x)
+    distance <- if (!is.null(power) && is_node(equations[[k]]$own)) {
+      node(from / own_at(from) * log(to / from) * exprel((1 - power) * log(to / from)))
     } else if (graph$moves[[k]]$positive && is_node(equations[[k]]$own)) {
       inside <- node(from * exp(node_at$before * log(to / from)))
       node(log(to / from) * inside / own_at(inside))
@@ -180,12 +233,43 @@ trapezoid_kernel <- function(move, start, end, diffusion, span) {
   })
 }
 
+# For a known power other than 0 and 1, the range of u has an end. This is u, counted from there.
+from_boundary <- function(own, x) {
+  power <- power_in(own, x)
+  if (is.numeric(power) && !is_node(power) && !power %in% 0:1) node(x / (own * (1 - power)))
+}
+
+# As trapezoid_kernel(), where the drift of u is unbounded at the end of its range. The `start` and
+# the `end` have u as their third part. Its square has a square-root diffusion, so that law is exact
+# for a drift of the square that is linear, and the same correction serves for any other.
+bessel_kernel <- function(move, start, end, diffusion, span) {
+  variance <- square_of(diffusion)
+  squared <- function(at) {
+    node(list(
+      value = at[[3]]^2,
+      drift = 2 * at[[3]] * at[[1]] + variance,
+      slope = at[[1]] / at[[3]] + at[[2]]
+    ))
+  }
+  a <- squared(start)
+  b <- squared(end)
+  node({
+    slope <- (a$slope + b$slope) / 2
+    intercept <- (a$drift + b$drift - slope * (a$value + b$value)) / 2
+    line <- list(intercept = intercept, slope = slope, variance = 4 * variance)
+    row <- list(from = a$value, to = b$value, log_from = log(a$value), log_to = log(b$value))
+    square_root_step(line, span, row)$density +
+      (log(4) + row$log_to) / 2 -
+      tanh((b$slope - a$slope) * move^2 / (12 * variance))
+  })
+}
+
 # Each row's scores and log-density, from `count` substeps and from half as many, extrapolated.
 bridge_scores <- function(bridge, values, table, count, pairs, settings) {
   states <- length(table$from)
   width <- length(bridge$parameters) + 1
   rule <- if (bridge$has_quadrature) {
-    cpp_gauss_rule(seq(0, 1, length.out = 1 + ceiling(count / 4)))
+    cpp_gauss_rule(seq(0, 1, length.out = 1 + count))
   } else {
     list(nodes = 0, weights = 1)
   }

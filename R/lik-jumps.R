@@ -4,10 +4,8 @@
 #'
 #' @section Several states:
 #' Every state must be observed. Columns are matched to the states by name, else by `value`, else
-#' in order. A row that lacks any state counts as missing. The likelihood is exact if each state, or
-#' its logarithm, has a constant diffusion and a drift that is linear in that state alone, as
-#' correlated geometric Brownian motions do. Otherwise it is Euler's. For a state that is not
-#' observed, such as Heston's variance, estimate the parameters elsewhere and use [as_fit()].
+#' in order. A row that lacks any state counts as missing. Without jumps, the likelihoods are those in
+#' [fit_model()].
 #'
 #' @section Jumps:
 #' A state whose drift, diffusion and jumps are all proportional to it is fitted in logarithms. A

@@ -3,24 +3,17 @@
 # is free of them, the step is normal and these give its exact law. Otherwise they are those of the
 # equation linearised about its mean.
 
-# The model's `drift` and `diffusion` with the states that are `logged` replaced by their
-# logarithms, and whether it is then `linear`.
-scaled_equations <- function(graph, logged) {
+# The model's `drift` and `diffusion` with the states that are `logged` (see state_move()) replaced
+# by their logarithms, and whether it is then `linear`.
+scaled_equations <- function(graph) {
   sde <- graph$sde
-  equations <- lapply(stats::setNames(nm = names(sde$states)), function(state) {
-    x <- sde$states[[state]]
-    equation <- list(drift = sde$drift[[state]], diffusion = sde$diffusion[[state]])
-    unlogged <- logged
-    if (graph$moves[[state]]$logged) {
-      equation <- log_equation(equation$drift, equation$diffusion, x)
-      unlogged[[state]] <- FALSE
-    } else if (logged[[state]]) {
-      volatility <- node(equation$diffusion / x)
-      equation <- list(node(equation$drift / x - volatility^2 / 2), volatility)
-    }
-    states <- sde$states[unlogged]
-    replace_in(unname(equation), states, lapply(states, function(y) node(exp(y))))
-  })
+  logged <- move_flags(graph, "logged")
+  scaled <- function(x, drift, diffusion, is_logged) {
+    equation <- if (is_logged) log_equation(drift, diffusion, x) else list(drift, diffusion)
+    others <- Filter(function(y) !same(x, y), sde$states[logged])
+    replace_in(unname(equation), others, lapply(others, function(y) node(exp(y))))
+  }
+  equations <- Map(scaled, sde$states, sde$drift, sde$diffusion, logged)
   drift <- lapply(equations, `[[`, 1)
   diffusion <- lapply(equations, `[[`, 2)
   slopes <- do.call(c, unname(gradients_of(drift, sde$states)))
@@ -33,8 +26,6 @@ scaled_equations <- function(graph, logged) {
   )
 }
 
-is_linear <- function(graph) scaled_equations(graph, move_flags(graph, "logged"))$linear
-
 # The correlations of the Brownian motions, as a list matrix.
 correlation_matrix <- function(loadings) {
   count <- length(loadings)
@@ -44,10 +35,10 @@ correlation_matrix <- function(loadings) {
 
 # The means are carried, and then the lower triangle of the covariance. `advance` takes them over a
 # substep. At the end, `density` gives the row's scores and log-density, and `margins` each state's
-# mean and then its standard deviation. A nonlinear model takes every positive state in logarithms.
+# mean and then its standard deviation.
 compile_moments <- function(graph, parameters) {
   sde <- graph$sde
-  equations <- scaled_equations(graph, move_flags(graph, if (is_linear(graph)) "logged" else "positive"))
+  equations <- scaled_equations(graph)
   count <- length(sde$states)
   lower <- which(lower.tri(diag(count), diag = TRUE), arr.ind = TRUE)
   carried <- carried_leaves(count + nrow(lower), parameters)
@@ -75,6 +66,7 @@ compile_moments <- function(graph, parameters) {
     density = compile_carried(list(density), carried, parameters),
     margins = compile_rows(c(means, sds)),
     logged = equations$logged,
+    positive = move_flags(graph, "positive"),
     parameters = parameters
   )
 }

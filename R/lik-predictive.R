@@ -11,15 +11,21 @@ step_margins <- function(model, fixed, data, theta, settings) {
     count <- min(factor * 2^(data$transition$level + 1), 16 * max_moment_substeps)
     run_moments(moments, "margins", with_constants(theta, data$constants), table, count, settings)
   })
-  ends <- do.call(cbind, on_scales(data$table$to, moments$logged))
-  starts <- do.call(cbind, on_scales(data$table$from, moments$logged))
+  logged <- moments$logged | (moments$positive & !data$linear)
+  ends <- do.call(cbind, on_scales(data$table$to, logged))
+  starts <- do.call(cbind, on_scales(data$table$from, logged))
   means <- margins[, seq_len(ncol(ends)), drop = FALSE]
   sds <- margins[, -seq_len(ncol(ends)), drop = FALSE]
+  # Any other positive state is taken to be lognormal.
+  for (k in which(logged & !moments$logged)) {
+    sds[, k] <- sqrt(log1p((sds[, k] / means[, k])^2))
+    means[, k] <- log(pmax(means[, k], 0)) - sds[, k]^2 / 2
+  }
   # The linearised equation may be too stiff from a start at the edge of the state's range.
   lost <- !is.finite(means + log(sds))
   means[lost] <- starts[lost]
   sds[lost] <- sqrt(colMeans((ends - starts)^2))[col(sds)[lost]]
-  list(means = means, sds = sds, scores = (ends - means) / sds, logged = moments$logged)
+  list(means = means, sds = sds, scores = (ends - means) / sds, logged = logged)
 }
 
 # As substep_scores() for one state, had each step ended at these `scores` of its `margins`. The

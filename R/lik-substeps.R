@@ -5,7 +5,7 @@
 #   level      from 1. Each doubles the substeps, and the samples of a bridge.
 #   step       the usual step. A longer one has more substeps in proportion.
 #   origin     the time from which rows are counted, to pick a bridge's design
-#   reversion  for a bridge, each state's mean rate of reversion
+#   typical    for a bridge, a few rows from which the states' rates of reversion are taken
 
 # What the graph shows of a model. Bridges cannot cross a step in the diffusion.
 substep_form <- function(model, fixed) {
@@ -15,7 +15,7 @@ substep_form <- function(model, fixed) {
     coefficients <- c(sde$drift, sde$diffusion)
     steps <- find_nodes(coefficients, "less", 2L)
     list(
-      linear = is_linear(graph),
+      linear = scaled_equations(graph)$linear,
       possible = length(state_switches(sde$diffusion, sde, "less")) == 0,
       kinked = length(state_switches(coefficients, sde, kink_ops[-1])) > 0,
       jumps = leaf_names(steps, "parameter")
@@ -52,9 +52,9 @@ with_substeps <- function(euler, model, series, fixed, method) {
     )
   }
   series_data <- function() substep_data(model, fixed, substep_table(series), common_step(series))
-  finer <- function(objective, theta) {
+  finer <- function(objective) {
     data <- if (is.null(objective$hints$transition)) series_data() else objective$data
-    transition <- next_transition(data, theta)
+    transition <- next_transition(data)
     if (!is.null(transition)) objective_at(transition, data)
   }
   saved <- euler$hints$transition
@@ -106,13 +106,14 @@ bridge_size <- function(bridge, level) {
 
 max_moment_substeps <- 4096
 
-max_bridge_substeps <- 128
+max_bridge_substeps <- 64
 
 # One evaluation of a likelihood takes at most this many substeps, over all rows and samples.
 max_substep_work <- 2^27
 
-# The transition of the level after that of `data`, suited to `theta`. NULL if it is too costly.
-next_transition <- function(data, theta, rows = table_length(data$table)) {
+# The transition of the level after that of `data`, or NULL if it is too costly.
+next_transition <- function(data) {
+  rows <- table_length(data$table)
   level <- (data$transition$level %||% 0) + 1
   size <- if (data$linear) list(count = 2^(level - 1), pairs = 0) else bridge_size(data$compiled, level)
   most <- if (data$linear) max_moment_substeps else max_bridge_substeps
@@ -120,18 +121,16 @@ next_transition <- function(data, theta, rows = table_length(data$table)) {
   if (level > 3 && (size$count > most || work > max_substep_work)) {
     return(NULL)
   }
-  sample <- table_rows(data$table, even_rows(table_length(data$table), 1024))
+  sample <- table_rows(data$table, even_rows(rows, 1024))
   transition <- list(
     level = level,
     step = data$constants$record[["step"]] %||% stats::median(sample$step),
     origin = sample$end[[1]]
   )
   if (!data$linear) {
-    constants <- c(data$constants, list(substep = equal_substeps(1)[, 1]))
-    slopes <- map_rows(data$compiled$slopes, with_constants(theta, constants), sample)
-    # A slope may be unbounded at the edge of the state's range.
-    rates <- apply(-slopes, 2, mean, trim = 0.02, na.rm = TRUE)
-    transition$reversion <- ifelse(is.finite(rates) & rates > 0, rates, 0)
+    # The extremes are left out, as a slope may be unbounded at the edge of the state's range.
+    rows <- order(sample$from[[1]])[ceiling(length(sample$end) * (1:16 - 0.5) / 16)]
+    transition$typical <- table_rows(sample[names(sample) %in% c("time", "step", "from")], rows)
   }
   transition
 }
@@ -151,14 +150,17 @@ by_step_length <- function(data, compute) {
 
 substep_scores <- function(data, theta, settings) {
   transition <- data$transition
-  values <- with_constants(theta, c(data$constants, list(reversion = transition$reversion)))
+  values <- with_constants(theta, data$constants)
+  if (!data$linear) {
+    values <- with_reversion(data$compiled, values, transition$typical, settings)
+  }
   by_step_length(data, function(table, factor) {
     if (data$linear) {
       count <- min(factor * 2^(transition$level - 1), 16 * max_moment_substeps)
       return(run_moments(data$compiled, "density", values, table, count, settings))
     }
     size <- bridge_size(data$compiled, transition$level)
-    count <- min(factor * size$count, 2 * max_bridge_substeps)
+    count <- min(factor * size$count, 4 * max_bridge_substeps)
     bridge_scores(data$compiled, values, table, count, size$pairs, settings)
   })
 }

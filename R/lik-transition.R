@@ -113,7 +113,11 @@ square_root_law <- function(equation, step) {
     return(NULL)
   }
   ends <- stats::setNames(nm = c("from", "to", "log_from", "log_to"))
-  row <- lapply(ends, state_column, equation$state)
+  square_root_step(line, step, lapply(ends, state_column, equation$state))
+}
+
+# That law, for a `line` from square_root_form(), between the ends that are in `row`.
+square_root_step <- function(line, step, row) {
   node({
     growth <- line$slope * step
     span <- step * exprel(growth)

@@ -16,8 +16,8 @@
 #   weights        NULL, or a weight for each term
 #   dependent      whether the terms are a series, as opposed to independent
 #   method         the name that a fit gives for the likelihood, such as "exact" or "euler"
-#   finer          NULL, or (objective, theta) a closer approximation to the same likelihood, suited
-#                  to `theta`, or NULL if there is none within reach. See audit_optimum().
+#   finer          NULL, or (objective) a closer approximation to the same likelihood, or NULL if
+#                  there is none within reach. See audit_optimum().
 #
 # Its shape:
 #   jumps          the parameters in which the log-likelihood may jump

@@ -208,7 +208,7 @@ search_again <- function(process, kit, doublings) {
 likelihood_until <- function(process, steps) {
   series <- series_until(process, steps)
   hints <- if (!is.null(process$transition)) {
-    c(sde_hints(process$model, series, process$fixed), list(transition = process$transition))
+    c(sde_hints(process$model, series, process$fixed), process["transition"])
   }
   sde_likelihood(process$model, series, process$fixed, process$likelihood, hints)
 }

@@ -21,7 +21,7 @@ test_that("the DAX volatility has the known errors, with a lag that is free of u
 
 test_that("the information is observed, not expected", {
   x <- as.numeric(LakeHuron) - 570
-  fit <- fit_model(ckls_model(), x, dt = 1)
+  fit <- fit_model(ckls_model(), x, dt = 1, method = "euler")
   hessian <- optimHess(
     coef(fit),
     function(theta) -euler_loglik(ckls_model(), theta, x, 1:98),

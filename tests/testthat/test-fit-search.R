@@ -15,7 +15,7 @@ for (name in names(typed)) {
     twin <- function(theta) suppressWarnings(euler_loglik(model, theta, x, 0:1499 * 0.02))
     top <- optim(case[[3]], twin, control = list(fnscale = -1, reltol = 1e-14, maxit = 5000))
     for (unit in list(c(1, 1), c(1e9, 365), c(1e-9, 1))) {
-      fit <- fit_model(model, x * unit[[1]], dt = 0.02 * unit[[2]])
+      fit <- fit_model(model, x * unit[[1]], dt = 0.02 * unit[[2]], method = "euler")
       expect_lt(abs(logLik(fit) + 1499 * log(unit[[1]]) - top$value), 1e-5)
       expect_gt(coef(fit)[["s"]], 0)
     }
@@ -44,7 +44,7 @@ test_that("a threshold is found although it has no gradient", {
     },
     0
   )
-  fit <- fit_model(model, x, dt = 0.05)
+  fit <- fit_model(model, x, dt = 0.05, method = "euler")
   expect_equal(as.numeric(logLik(fit)), max(profile))
   expect_lt(abs(coef(fit)[["c"]] - 1), 3 * standard_errors(fit)[["c"]])
   expect_lt(standard_errors(fit)[["c"]], 0.1)

@@ -19,7 +19,7 @@ for (name in names(many_maxima)) {
     twin <- function(theta) euler_loglik(model, theta, x, time)
     control <- list(fnscale = -1, parscale = case[[3]] / 1e4, reltol = 1e-12, maxit = 1000)
     top <- optim(case[[3]], twin, method = "BFGS", control = control)
-    fit <- fit_model(model, x, time = time)
+    fit <- fit_model(model, x, time = time, method = "euler")
     expect_equal(twin(coef(fit)), as.numeric(logLik(fit)))
     expect_gt(as.numeric(logLik(fit)), top$value - 1e-3)
   })

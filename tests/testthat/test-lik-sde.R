@@ -56,8 +56,8 @@ test_that("a model is exact however it is typed or fixed", {
   theta <- as.list(coef(preset))
   expect_close(coef(fixed), coef(preset), 1e-6)
   expect_close(coef(typed), c(theta$kappa * theta$mu, -theta$kappa, theta$sigma^2), 1e-6)
-  expect_equal(fit_model(ckls_model(), rates, dt = 1 / 12)$method, "euler")
-  for (model in list(ckls_model(), sde_model(~ a * t, ~s))) {
+  expect_equal(fit_model(ckls_model(), rates, dt = 1 / 12)$method, "bridge")
+  for (model in list(ckls_model(), sde_model(~ a * t * x^2, ~s))) {
     expect_error(
       fit_model(model, rates, dt = 1, method = "exact"),
       class = "mcerror_no_exact_likelihood"

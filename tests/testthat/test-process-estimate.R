@@ -14,6 +14,7 @@ test_that("the one-step and two-step processes are the paper's", {
         learning = 50,
         method = method,
         information = information,
+        likelihood = "euler",
         preliminary = time_average
       )
     }

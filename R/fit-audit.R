@@ -47,7 +47,11 @@ audit_fault <- function(likelihood, optimum, settings) {
     likelihood <- likelihood$finer(likelihood)
   }
   found <- if (likelihood$method == "exact") maximise(likelihood, settings = settings)
-  if (is.null(found) || !is.null(found$fault)) kept else audit_optimum(likelihood, found, FALSE, settings)
+  if (is.null(found) || !is.null(found$fault)) {
+    kept
+  } else {
+    audit_optimum(likelihood, found, FALSE, settings)
+  }
 }
 
 # The first `likelihood`, from this one on, whose maximum the next would not move, as judged by a

@@ -61,7 +61,7 @@ divide_out_or_divide <- function(x, divisor) {
 
 # The log weight is carried, then each state's distance in u from the step's end, then the states.
 # `begin` gives their first values, by a quadrature whose nodes are its substeps, and `advance` takes
-# them over a substep. The error falls as the substep's length to the power `order`. `slopes` gives
+# them over a substep, or `whole` the weight over a whole step. The error falls as the substep's length to the power `order`. `slopes` gives
 # the dual of each drift's derivative in u at a row's start.
 compile_bridge <- function(graph, parameters) {
   sde <- graph$sde
@@ -94,7 +94,9 @@ compile_bridge <- function(graph, parameters) {
   }
   ends <- Map(arrive, equations, sde$states, states, moves, targets)
   correlation <- correlation_matrix(sde$loadings)
-  log_sds <- lapply(guides, function(guide) node(log_size(guide$sd) + log(guide$kept + 1 - more) / 2))
+  log_sds <- lapply(guides, function(guide) {
+    node(log_size(guide$sd) + log(guide$kept + 1 - more) / 2)
+  })
   proposal <- node(more * (joint_normal(shocks, correlation) - Reduce(node_add, log_sds)))
 
   is_smooth <- count == 1 &&
@@ -114,8 +116,13 @@ compile_bridge <- function(graph, parameters) {
   list(
     begin = compile_carried(bridge_start(graph, equations, carried), carried, parameters),
     advance = compile_carried(advance, carried, parameters),
+    whole = compile_carried(replace_in(advance[1], substep, list(0, 1, 0)), carried, parameters),
     slopes = compile_carried(at(slopes, sources), list(), parameters),
-    has_quadrature = any(mapply(function(eq, x) is.null(power_in(eq$own, x)), equations, sde$states)),
+    has_quadrature = any(mapply(
+      function(eq, x) is.null(power_in(eq$own, x)),
+      equations,
+      sde$states
+    )),
     order = 1 + is_smooth,
     parameters = parameters
   )
@@ -164,7 +171,8 @@ lamperti_flow <- function(own, x, from, move) {
   if (is.null(power)) {
     # One step of Newton's method, on the distance by Gauss's rule, mends a rough answer.
     own_at <- function(value) rates_at(list(value))[[1]]
-    rough <- runge_kutta_step(rates_at, list(from), move)[[1]]
+    third <- function(values, k) runge_kutta_step(rates_at, values, node(move / 3))
+    rough <- Reduce(third, 1:3, list(from))[[1]]
     rule <- cpp_gauss_rule(c(0, 1))
     inverses <- lapply(rule$nodes, function(part) node(1 / own_at(from + part * (rough - from))))
     moved <- node((rough - from) * sum_of_products(as.list(rule$weights), inverses))
@@ -227,7 +235,8 @@ trapezoid_kernel <- function(move, start, end, diffusion, span) {
     ratio <- if_less(half * half, 1e-8, 1 - half * half / 3, tanh(half) / half)
     variance <- square_of(diffusion)
     surprise <- move - (start[[1]] + end[[1]]) / 2 * span * ratio
-    -surprise^2 / (2 * variance * span * ratio) -
+    -surprise^2 /
+      (2 * variance * span * ratio) -
       log(2 * pi * variance * span * exprel(4 * half)) / 2 -
       tanh((end[[2]] - start[[2]]) * move^2 / (12 * variance))
   })
@@ -280,7 +289,8 @@ bridge_scores <- function(bridge, values, table, count, pairs, settings) {
   normals <- bridge_normals(count, if (count > 1) pairs else 0, states)
   estimate <- function(normals) {
     substeps <- equal_substeps(dim(normals)[[3]])
-    carry_rows(bridge$advance, values, substeps, start, table, settings, width, normals)
+    program <- if (ncol(substeps) == 1) bridge$whole else bridge$advance
+    carry_rows(program, values, substeps, start, table, settings, width, normals)
   }
   fine <- estimate(normals$fine)
   if (count == 1) {

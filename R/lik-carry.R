@@ -19,7 +19,9 @@ compile_carried <- function(outputs, carried, parameters) {
   along <- leaves("parameter", parameters)
   dual <- function(output, derivatives) {
     total <- function(k) {
-      tangents <- lapply(carried, function(x) leaf("column", x$label - length(along) - 1L + k, "carried"))
+      tangents <- lapply(carried, function(x) {
+        leaf("column", x$label - length(along) - 1L + k, "carried")
+      })
       node_add(derivatives[[length(carried) + k]], sum_of_products(tangents, derivatives))
     }
     c(lapply(seq_along(along), total), list(output))
@@ -61,5 +63,15 @@ carry_rows <- function(
   sources[kinds == "normal"] <- length(columns) + as.integer(fields[["normal"]])
   designs <- if (length(normals) > 0) table$place %% ncol(normals) else integer()
   rows <- length(start[[1]])
-  cpp_carry_rows(bound$program, parameters, columns, rows, sources - 1L, normals, designs, width, settings)
+  cpp_carry_rows(
+    bound$program,
+    parameters,
+    columns,
+    rows,
+    sources - 1L,
+    normals,
+    designs,
+    width,
+    settings
+  )
 }

@@ -88,7 +88,13 @@ check_substep_method <- function(method, form) {
 substep_table <- function(series) c(step_table(series), list(end = series$time[-1]))
 
 # The data of the objective, but for its `transition`. `step` is that of every row, or NULL.
-substep_data <- function(model, fixed, table, step, free = setdiff(model$parameters, names(fixed))) {
+substep_data <- function(
+  model,
+  fixed,
+  table,
+  step,
+  free = setdiff(model$parameters, names(fixed))
+) {
   linear <- substep_form(model, fixed)$linear
   compiled <- remember(list("substeps", model, fixed, is.null(step), free), {
     graph <- step_graph(model, fixed, even = !is.null(step))
@@ -115,7 +121,11 @@ max_substep_work <- 2^27
 next_transition <- function(data) {
   rows <- table_length(data$table)
   level <- (data$transition$level %||% 0) + 1
-  size <- if (data$linear) list(count = 2^(level - 1), pairs = 0) else bridge_size(data$compiled, level)
+  size <- if (data$linear) {
+    list(count = 2^(level - 1), pairs = 0)
+  } else {
+    bridge_size(data$compiled, level)
+  }
   most <- if (data$linear) max_moment_substeps else max_bridge_substeps
   work <- rows * size$count * max(2 * size$pairs, 1)
   if (level > 3 && (size$count > most || work > max_substep_work)) {

@@ -192,12 +192,14 @@ search_again <- function(process, kit, doublings) {
   if (compiled$method == "exact" || !(is_due || compiled$has_cycles)) {
     return(process)
   }
-  likelihood <- likelihood_until(process, process$summed$steps)
+  # The search is on Euler's likelihood, as a fit's is.
+  rough <- likelihood_until(process[names(process) != "transition"], process$summed$steps)
   theta <- if (is_due) {
-    search_from(thin(likelihood, 8192), likelihood, NULL, kit$settings)$theta
+    search_from(thin(rough, 8192), rough, NULL, kit$settings)$theta
   } else {
-    search_alternatives(likelihood, process$anchor$theta, kit$settings)
+    search_alternatives(rough, process$anchor$theta, kit$settings)
   }
+  likelihood <- if (is.null(process$transition)) rough else likelihood_until(process, rough$rows)
   values <- log_likelihood(likelihood, cbind(process$anchor$theta, theta), kit$settings)$value
   anchor <- if (values[[2]] > values[[1]] + 1) {
     next_anchor(process, kit, theta, process$summed$steps, theta)

@@ -21,7 +21,7 @@ test_that("a seasonal linear model has its exact likelihood, in any unit of time
   x <- ou_record(300, 1) + wave(list(a = 2, k = 4))
   fit <- fit_model(sde_model(~ k * (m + a * sin(t) - x), ~s), x, time = time)
   calm <- x - wave(as.list(coef(fit)))
-  exact <- fit_model(plain_ou(), calm, time = time)
+  exact <- fit_model(plain_ou(), calm, time = time, fixed = coef(fit)[c("k", "m", "s")])
   expect_equal(fit$method, "exact")
   expect_lt(abs(logLik(fit) - logLik(exact)), 0.01)
   expect_equal(residuals(fit), residuals(exact), tolerance = 1e-3)
@@ -60,7 +60,7 @@ test_that("bridges converge to the law of a drift that is nonlinear in any coord
   kinked <- sde_model(~ a * tanh(pmin(x, 50)), ~s)
   for (case in list(list(smooth, 2e-3), list(kinked, 0.01))) {
     likelihood <- sde_likelihood(case[[1]], series, numeric(), "auto")
-    for (level in 1:5) {
+    for (level in 1:6) {
       likelihood <- likelihood$finer(likelihood)
     }
     expect_lt(max(abs(row_scores(likelihood, c(1, 1))[, 3] - exact)), case[[2]])

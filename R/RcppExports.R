@@ -193,6 +193,10 @@ cpp_stationary_rule <- function(bytecode, parameters, centre, scale, settings) {
     .Call(`_mcerror_cpp_stationary_rule`, bytecode, parameters, centre, scale, settings)
 }
 
+cpp_carry_rows <- function(bytecode, parameters, columns, rows, sources, normals, designs, width, settings) {
+    .Call(`_mcerror_cpp_carry_rows`, bytecode, parameters, columns, rows, sources, normals, designs, width, settings)
+}
+
 cpp_slice <- function(values, skipped, count) {
     .Call(`_mcerror_cpp_slice`, values, skipped, count)
 }

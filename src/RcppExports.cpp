@@ -569,6 +569,24 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_carry_rows
+Rcpp::NumericMatrix cpp_carry_rows(const Rcpp::List& bytecode, const Rcpp::NumericMatrix& parameters, const Rcpp::List& columns, int rows, const std::vector<int>& sources, const Rcpp::NumericVector& normals, const std::vector<int>& designs, int width, const Rcpp::List& settings);
+RcppExport SEXP _mcerror_cpp_carry_rows(SEXP bytecodeSEXP, SEXP parametersSEXP, SEXP columnsSEXP, SEXP rowsSEXP, SEXP sourcesSEXP, SEXP normalsSEXP, SEXP designsSEXP, SEXP widthSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type bytecode(bytecodeSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type parameters(parametersSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type sources(sourcesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericVector& >::type normals(normalsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type designs(designsSEXP);
+    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_carry_rows(bytecode, parameters, columns, rows, sources, normals, designs, width, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_slice
 Rcpp::NumericVector cpp_slice(const Rcpp::NumericVector& values, double skipped, double count);
 RcppExport SEXP _mcerror_cpp_slice(SEXP valuesSEXP, SEXP skippedSEXP, SEXP countSEXP) {
@@ -911,6 +929,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_mcerror_cpp_window_peaks", (DL_FUNC) &_mcerror_cpp_window_peaks, 4},
     {"_mcerror_cpp_observed_moves", (DL_FUNC) &_mcerror_cpp_observed_moves, 2},
     {"_mcerror_cpp_stationary_rule", (DL_FUNC) &_mcerror_cpp_stationary_rule, 5},
+    {"_mcerror_cpp_carry_rows", (DL_FUNC) &_mcerror_cpp_carry_rows, 9},
     {"_mcerror_cpp_slice", (DL_FUNC) &_mcerror_cpp_slice, 3},
     {"_mcerror_cpp_step_variation", (DL_FUNC) &_mcerror_cpp_step_variation, 1},
     {"_mcerror_cpp_grid_solve", (DL_FUNC) &_mcerror_cpp_grid_solve, 3},

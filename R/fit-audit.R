@@ -93,9 +93,9 @@ warn_if_unsettled <- function(shift) {
   if (isTRUE(shift > 0.1)) {
     warn_mcerror(
       c(
-        "The steps are too long for this model's likelihood to be computed closely: the finest
+        "This model's likelihood cannot be computed closely for these data: the finest
          approximation still moves the estimate by {signif(shift, 2)} standard errors.",
-        i = "The estimate may be off by about twice that. Sample more often if you can."
+        i = "The estimate may be off by about twice that. Shorter steps make a diffusion easier."
       ),
       "coarse_sampling"
     )

@@ -36,18 +36,24 @@ compile_fourier <- function(model, graph, parameters) {
 }
 
 supply_fourier <- function(data, theta, settings) {
+  deviations <- map_rows(data$deviation, theta, data$table, settings)
+  columns <- increment_densities(data, theta, deviations, data$table$step, settings)
+  if (!is.null(columns)) list(supplied = columns)
+}
+
+# As cpp_increment_densities(), for `deviations` over steps of these `lengths`.
+increment_densities <- function(data, theta, deviations, lengths, settings) {
   # Steps that differ by rounding alone share a law.
-  steps <- unique(data$table$step)
+  steps <- unique(lengths)
   rounded <- signif(steps, 7)
   laws <- list(step = steps[!duplicated(rounded)])
   diffusion <- map_rows(data$diffusion, theta, laws, settings)
-  columns <- cpp_increment_densities(
+  cpp_increment_densities(
     lapply(data$sources, bind_jumps, theta, laws),
     diffusion[, -1, drop = FALSE],
     diffusion[, 1],
-    map_rows(data$deviation, theta, data$table, settings),
-    match(rounded, unique(rounded))[match(data$table$step, steps)],
+    deviations,
+    match(rounded, unique(rounded))[match(lengths, steps)],
     settings
   )
-  if (!is.null(columns)) list(supplied = columns)
 }

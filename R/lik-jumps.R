@@ -8,9 +8,13 @@
 #' [fit_model()].
 #'
 #' @section Jumps:
-#' A state whose drift, diffusion and jumps are all proportional to it is fitted in logarithms. A
-#' linear drift with a constant diffusion is solved over each step, and any other is frozen at its
-#' start. Every state needs a diffusion. `method = "auto"` takes the first of these that applies.
+#' A state whose drift, diffusion and jumps are all proportional to it is fitted in logarithms. For
+#' one state, a linear drift with a constant slope and diffusion is solved over each step, whatever
+#' its level does in time. Any other smooth drift takes the implicit trapezoid rule, which leaves a
+#' rate of reversion `kappa` too low by a share of about `(kappa * dt)^2 / 12`. A diffusion that
+#' depends on the state is frozen at the step's start, and so are the drifts of several states unless
+#' each is linear in its own. These approximations are not audited. `method = "auto"` takes the first
+#' of these that applies.
 #'
 #' * `"mixture"`: one state, and one source whose jumps are normal, as Merton's are. It sums over
 #'   the number of jumps in a step until the terms vanish. A rate or an effect that depends on the
@@ -32,9 +36,15 @@
 #' warning gives their share, and an error follows if there is no such maximum. A record that shows
 #' no jumps from which to estimate their law is an error too.
 #'
+#' @section No diffusion:
+#' One state may have jumps and no diffusion. Its steps are given a small normal error, which is
+#' made smaller until that no longer moves the estimate. Steps with no jump then fix the drift
+#' almost exactly, and its standard error is that of the small error.
+#'
 #' @section Residuals:
-#' Each step less what the drift explains, over the standard deviation of the diffusion, so that
-#' jumps stand out. Several states give a matrix with a column for each.
+#' Under `"mixture"` and `"fourier"`, the normal scores of each step's law, jumps included. Under
+#' `"threshold"`, each step less what the drift explains, over the standard deviation of the
+#' diffusion, so that jumps stand out. Several states give a matrix with a column for each.
 #'
 #' @references Shimizu, Y. and Yoshida, N. (2006). Estimation of parameters for diffusion processes
 #'   with jumps from discrete observations. *Statistical Inference for Stochastic Processes* 9,
@@ -55,17 +65,25 @@ jump_methods <- c("mixture", "fourier", "threshold")
 
 max_step_lengths <- 32
 
+# A fit's `hints` say whether its drift is `centred` (see centred_move()), and give the `blur` of a
+# model with no diffusion (R/lik-blur.R).
 jump_likelihood <- function(model, series, fixed, method, hints, rows) {
-  form <- remember(list("jump form", model, fixed), jump_form(model, step_graph(model, fixed)))
+  centred <- is.null(hints) || isTRUE(hints$centred)
+  form <- remember(list("jump form", model, fixed, centred), {
+    jump_form(model, step_graph(model, fixed, centred = centred))
+  })
+  if (any(form$still)) {
+    return(blurred_likelihood(model, series, fixed, method, hints, rows, form))
+  }
   check_positive_states(model, series, form$positive, rows)
   table <- step_table(series)
   # Equal steps share one law, so their rounding is taken out.
   table$step[] <- common_step(series) %||% table$step
   moves <- lapply(stats::setNames(nm = model$states), observed_moves, table, form)
   method <- choose_jump_method(method, form, table, moves[[1]]$growth)
-  compiled <- remember(list("jumps", model, fixed, method), {
+  compiled <- remember(list("jumps", model, fixed, method, centred), {
     free <- setdiff(model$parameters, names(fixed))
-    graph <- step_graph(model, fixed)
+    graph <- step_graph(model, fixed, centred = centred)
     compile <- switch(
       method,
       mixture = compile_mixture,
@@ -94,7 +112,7 @@ jump_likelihood <- function(model, series, fixed, method, hints, rows) {
     model,
     dependent = TRUE,
     method = method,
-    hints = hints %||% jump_hints(model, series, fixed, moves, table),
+    hints = hints %||% c(jump_hints(model, series, fixed, moves, table), centred = TRUE),
     # The hints give a diffusion as large as the calm steps. That leads to the interior maximum,
     # where a wild start could lead to the spike at a diffusion of 0.
     search = search_plan(
@@ -150,17 +168,8 @@ mark_names <- function(source) jump_names(source[names(source) != "rate"])
 
 # What the graph shows of a model, without the graph.
 jump_form <- function(model, graph) {
-  still <- model$states[vapply(diag(graph$covariance), is_number, NA, 0)]
-  if (length(still) > 0) {
-    abort_mcerror(
-      c(
-        "A model with jumps can be fitted only if it diffuses, and {.var {still}} do{?es/} not.",
-        i = "Give a diffusion, or estimate the parameters elsewhere and use {.fn as_fit}."
-      ),
-      "no_diffusion"
-    )
-  }
   list(
+    still = vapply(diag(graph$covariance), is_number, NA, 0),
     mixture = !is.null(normal_jump(model, graph)),
     fourier = has_levy_increments(model, graph),
     exact = all(move_flags(graph, "exact")),

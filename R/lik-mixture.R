@@ -36,8 +36,21 @@ compile_mixture <- function(model, graph, parameters) {
   list(
     density = custom_derivative(columns[[6]], sum_of_products(inputs, columns)),
     inputs = compile_rows(inputs),
+    tails = compile_carried(mixture_tails(inputs), carried_leaves(2, character()), character()),
     supply = supply_mixture
   )
+}
+
+# Adds to the probabilities below and above a step those with the substep's number of jumps.
+mixture_tails <- function(inputs) {
+  jumps <- leaf("parameter", "jumps", "substep")
+  carried <- carried_leaves(2, character())
+  node({
+    count <- pmax(inputs[[3]], 1e-300)
+    weight <- exp(jumps * log(count) - count - lgamma(jumps + 1))
+    score <- (inputs[[1]] - jumps * inputs[[4]]) / sqrt(inputs[[2]] + jumps * inputs[[5]])
+    list(carried[[1]] + weight * pnorm(score), carried[[2]] + weight * pnorm(-score))
+  })
 }
 
 supply_mixture <- function(data, theta, settings) {

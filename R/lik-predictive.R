@@ -1,4 +1,4 @@
-# The law of a step given its start, for the likelihoods of R/lik-substeps.R.
+# The law of a step given its start, for the likelihoods with substeps or jumps.
 
 # Matrices of the `means` and `sds` of each state after each step of `data`, and of the `scores`
 # that they give its end. They are those of the logarithm if it is `logged`.
@@ -69,6 +69,57 @@ normal_scores <- function(at, log_density) {
   }
   below <- mass(pmin(middle - 0.7, -2.3))
   above <- mass(pmax(middle + 0.7, 2.3))
-  scores <- sign(above - below) * stats::qnorm(pmin(below, above) / (below + above))
+  scores <- score_between(below, above)
   ifelse(is.finite(scores), scores, at)
+}
+
+# The normal score of a point that has these masses `below` and `above` it.
+score_between <- function(below, above) {
+  sign(below - above) * -stats::qnorm(pmax(pmin(below, above) / (below + above), 1e-300))
+}
+
+# The normal scores of the steps of a fit by the Poisson mixture or by Fourier inversion.
+jump_residuals <- function(fit, settings = engine_settings()) {
+  data <- likelihood_of(fit)$data
+  table <- data$table
+  if (fit$method == "mixture") {
+    counts <- map_rows(data$inputs, fit$coef, table, settings)[, 3]
+    jumps <- rbind(jumps = 0:stats::qpois(1e-30, max(counts), lower.tail = FALSE))
+    start <- constant_duals(list(0, 0), character(), length(counts))
+    tails <- carry_rows(data$tails, list(named = fit$coef), jumps, start, table, settings)
+    return(score_between(tails[, 1], tails[, 2]))
+  }
+  deviations <- map_rows(data$deviation, fit$coef, table, settings)[, 1]
+  lengths <- signif(table$step, 7)
+  split(deviations, lengths) <- Map(
+    increment_scores,
+    split(deviations, lengths),
+    split(table$step, lengths),
+    MoreArgs = list(data, fit$coef, settings)
+  )
+  deviations
+}
+
+# The normal scores of `deviations` over equal `steps`, by the trapezoid rule. Its points are the
+# deviations and a grid that reaches well beyond them.
+increment_scores <- function(deviations, steps, data, theta, settings) {
+  variance <- map_rows(data$diffusion, theta, list(step = steps[[1]]), settings)
+  width <- sqrt(variance[[length(variance)]])
+  centre <- stats::median(deviations)
+  for (beyond in c(2, 1)) {
+    reach <- beyond * (max(abs(deviations - centre)) + 6 * width)
+    grid <- centre + width * sinh(seq(-1, 1, length.out = 4097) * asinh(reach / width))
+    points <- sort(c(deviations, grid))
+    columns <- increment_densities(data, theta, points, rep(steps[[1]], length(points)), settings)
+    if (!is.null(columns)) break
+  }
+  density <- exp(columns[[length(columns)]])
+  density[is.na(density)] <- 0
+  masses <- diff(points) * (density[-1] + density[-length(points)]) / 2
+  # What lies beyond the grid is shared by the densities at its ends.
+  ends <- density[c(1, length(points))] + 1e-300
+  outside <- ends * pmin(max(1 - sum(masses), 0) / sum(ends), 10 * reach)
+  rows <- match(deviations, points)
+  below <- cumsum(c(outside[[1]], masses))
+  score_between(below[rows], rev(cumsum(rev(c(masses, outside[[2]]))))[rows])
 }

@@ -73,15 +73,21 @@ diffusion_likelihood <- function(model, series, fixed, method, hints, rows) {
   }
 }
 
-# Each step less what the drift explains, in standard deviations of the transition between jumps.
 # Several states have a column each.
 sde_residuals <- function(fit) {
   check_format(fit, "fit")
-  residuals <- if (is.null(fit$hints$transition)) plain_residuals(fit) else substep_residuals(fit)
+  residuals <- if (fit$method %in% c("mixture", "fourier")) {
+    cbind(jump_residuals(fit))
+  } else if (is.null(fit$hints$transition)) {
+    plain_residuals(fit)
+  } else {
+    substep_residuals(fit)
+  }
   colnames(residuals) <- fit$model$states
   if (ncol(residuals) == 1) as.vector(residuals) else residuals
 }
 
+# Each step less what the drift explains, in standard deviations of the transition between jumps.
 plain_residuals <- function(fit) {
   step <- common_step(fit$series)
   program <- remember(list("residuals", fit$model, fit$fixed, fit$method, is.null(step)), {

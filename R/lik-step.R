@@ -48,13 +48,14 @@ step_constants <- function(step) if (!is.null(step)) list(record = c(step = step
 
 # The `moves` of the states (see state_move()), the `covariance` of their deviations as a list
 # matrix, the `log_jacobian` of the change to their scales, the model's equations (`sde`), and the
-# `values` of the formulas' names. If `solve` is FALSE this is Euler's step.
-step_graph <- function(model, fixed, solve = TRUE, even = FALSE) {
+# `values` of the formulas' names. If `solve` is FALSE this is Euler's step. For `centred`, see
+# centred_move().
+step_graph <- function(model, fixed, solve = TRUE, even = FALSE, centred = FALSE) {
   parameters <- parameter_values(model, fixed)
   sde <- sde_graph(model, parameters, leaf("column", "time"))
   step <- step_leaf(even)
   states <- stats::setNames(nm = model$states)
-  moves <- lapply(states, state_move, model, sde, parameters, step, solve)
+  moves <- lapply(states, state_move, model, sde, parameters, step, solve, centred)
   covariance <- matrix(list(0), length(moves), length(moves))
   for (i in seq_along(moves)) {
     for (j in seq_len(i)) {
@@ -82,7 +83,7 @@ step_graph <- function(model, fixed, solve = TRUE, even = FALSE) {
 # drift leaves unexplained, and a shock grows by the factor exp(`growth`) in a step. A drift that
 # is linear in the state is solved, and any other is frozen at the start of the step. The move is
 # `exact` if nothing is frozen.
-state_move <- function(state, model, sde, parameters, step, solve) {
+state_move <- function(state, model, sde, parameters, step, solve, centred) {
   x <- sde$states[[state]]
   equation <- list(drift = sde$drift[[state]], diffusion = sde$diffusion[[state]])
   values <- c(sde$states, list(t = sde$time, z = leaf("column", "mark"))[c(TRUE, has_jumps(model))])
@@ -108,7 +109,7 @@ state_move <- function(state, model, sde, parameters, step, solve) {
   starts[[state]] <- from
   at_start <- function(value) replace_nodes(value, sde$states, starts)
   growth <- node_mul(at_start(line$slope %||% 0), step)
-  list(
+  move <- list(
     deviation = node(to - from - at_start(equation$drift) * step * exprel(growth)),
     diffusion = at_start(equation$diffusion),
     growth = growth,
@@ -117,6 +118,36 @@ state_move <- function(state, model, sde, parameters, step, solve) {
     positive = positive,
     exact = exact
   )
+  if (centred && !exact && length(sde$states) == 1) {
+    move <- centred_move(move, equation$drift, line, sde, from, to, step)
+  }
+  move
+}
+
+# The `move` of a single state, with its drift taken over the whole step. A linear drift with a
+# constant slope is solved, by Gauss's rule in time. Any other takes the implicit trapezoid rule,
+# whose error is of second order in the step, unless it is discontinuous in the state.
+centred_move <- function(move, drift, line, sde, from, to, step) {
+  x <- sde$states[[1]]
+  at <- function(f, value, part) {
+    replace_nodes(f, list(x, sde$time), list(value, node(sde$time + part * step)))
+  }
+  if (!is.null(line) && !depends_on(line$slope, list(sde$time))) {
+    rule <- cpp_gauss_rule(c(0, 1))
+    pushes <- lapply(rule$nodes, function(part) {
+      node(at(line$intercept, 0, part) * exp(move$growth * (1 - part)))
+    })
+    push <- sum_of_products(as.list(rule$weights), pushes)
+    move$deviation <- node(to - from * exp(move$growth) - step * push)
+    move$exact <- TRUE
+  } else if (length(state_switches(list(drift), sde, kink_ops)) == 0) {
+    stretch <- node(1 - at(derivative_of(drift, x), to, 0.5) * step / 2)
+    move$deviation <- node(to - from - (at(drift, from, 0.5) + at(drift, to, 0.5)) * step / 2)
+    move$diffusion <- replace_nodes(move$diffusion, list(sde$time), list(node(sde$time + step / 2)))
+    move$growth <- 0
+    move$log_jacobian <- node(move$log_jacobian + log(stretch))
+  }
+  move
 }
 
 has_jumps <- function(model) length(model$jumps) > 0

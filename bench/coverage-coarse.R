@@ -28,7 +28,8 @@ for (method in if (length(arguments) > 2) arguments[-(1:2)] else c("auto", "eule
       set.seed(seed)
       record <- Reduce(next_year, seq_len(years - 1), 100, accumulate = TRUE)
       answer <- mc_error(fit_model(model, record, dt = 1, method = method), extinction, x0 = 100)
-      (truth > answer$upper) - (truth < answer$lower)
+      ends <- confint(answer)
+      (truth > ends[[2]]) - (truth < ends[[1]])
     },
     0
   )

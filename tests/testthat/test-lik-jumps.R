@@ -30,18 +30,61 @@ test_that("a method or data that do not suit the model are refused", {
   expect_error(fit_model(gbm_model(), dax, method = "threshold"), class = "mcerror_bad_argument")
   expect_error(fit_model(merton_model(), dax - 2000), class = "mcerror_not_positive")
   jumps <- compound_poisson(~l, "exp")
-  expect_error(fit_model(sde_model(~m, ~0, jumps), dax), class = "mcerror_no_diffusion")
+  expect_error(
+    fit_model(sde_model(~m, ~0, compound_poisson(~ l * x, "exp")), dax),
+    class = "mcerror_no_diffusion"
+  )
   expect_error(
     fit_model(sde_model(~m, ~ s * sqrt(x), jumps), dax, method = "exact"),
     class = "mcerror_no_exact_likelihood"
   )
 })
 
-test_that("residuals are in standard deviations of the diffusion", {
-  fit <- fit_model(merton_model(), dax)
-  p <- as.list(coef(fit))
-  expected <- (diff(log(c(dax))) - (p$mu - p$sigma^2 / 2) / 260) / (p$sigma / sqrt(260))
-  expect_equal(residuals(fit), expected)
+test_that("residuals are the normal scores of a step's law, jumps included", {
+  for (method in c("mixture", "fourier")) {
+    fit <- fit_model(merton_model(), dax, method = method)
+    p <- unname(coef(fit))
+    below <- function(move) {
+      centre <- (p[[1]] - p[[2]]^2 / 2) / 260 + 0:30 * p[[4]]
+      sum(dpois(0:30, p[[3]] / 260) * pnorm(move, centre, sqrt(p[[2]]^2 / 260 + 0:30 * p[[5]]^2)))
+    }
+    expect_lt(max(abs(residuals(fit) - qnorm(vapply(diff(log(c(dax))), below, 0)))), 1e-3)
+  }
+})
+
+test_that("jumps with no diffusion have the exact maximum", {
+  counts <- withr::with_seed(1, rpois(500, 0.7))
+  sums <- withr::with_seed(2, rnorm(500, 0.5 * counts, sqrt(counts)))
+  loglik <- function(p) {
+    terms <- outer(sums, 1:20, function(y, k) dpois(k, p[[1]]) * dnorm(y, k * p[[2]], sqrt(k) * p[[3]]))
+    sum(ifelse(counts == 0, -p[[1]], log(rowSums(terms))))
+  }
+  top <- optim(c(0.7, 0.5, 1), loglik, control = list(fnscale = -1))$par
+  model <- sde_model(~m, ~0, compound_poisson(~l, ~ norm(a, b)))
+  fit <- fit_model(model, cumsum(c(0, 0.3 + sums)), dt = 1)
+  free <- c("l", "a", "b")
+  expect_lt(max(abs(coef(fit)[free] - top) / standard_errors(fit)[free]), 0.2)
+  expect_equal(coef(fit)[["m"]], 0.3, tolerance = 1e-5)
+  expect_equal(log_likelihood(likelihood_of(fit), coef(fit))$value, as.numeric(logLik(fit)))
+})
+
+test_that("a drift with jumps is taken over the whole step, but not that of an older fit", {
+  jumps <- compound_poisson(~0.5, ~ norm(0, 2))
+  time <- 0:299 / 4
+  calm <- ou_record(300, 1)
+  fit_with <- function(drift, x, ...) fit_model(sde_model(drift, ~s, jumps), x, time = time, ...)
+  plain <- fit_with(~ 4 * (m - x), calm)
+  # This wave solves the seasonal equation.
+  seasonal <- fit_with(~ 4 * (m + 17 * sin(t) - x), calm + 4 * (4 * sin(time) - cos(time)))
+  expect_equal(coef(seasonal), coef(plain), tolerance = 1e-4)
+  seasonal$hints$centred <- NULL
+  frozen <- log_likelihood(likelihood_of(seasonal), coef(seasonal))$value
+  expect_gt(abs(frozen - logLik(seasonal)), 1)
+
+  calm <- ou_record(300, 0.25)
+  bent <- fit_with(~ k * (m - x) + 1e-9 * x^2, calm)
+  exact <- fit_with(~ k * (m - x), calm)
+  expect_lt(max(abs(coef(bent) - coef(exact)) / standard_errors(exact)), 0.2)
 })
 
 test_that("repeated prices that draw the volatility to 0 are named before the error", {

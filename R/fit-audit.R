@@ -14,6 +14,9 @@ audit_optimum <- function(likelihood, optimum, barred = FALSE, settings = engine
   if (!is.null(optimum$fault)) {
     return(audit_fault(likelihood, optimum, settings))
   }
+  if (!is.null(likelihood$hints$blur)) {
+    return(audit_blur(likelihood, optimum, settings))
+  }
   faults <- 0
   repeat {
     chosen <- sufficient_level(likelihood, optimum, barred, settings)
@@ -34,6 +37,29 @@ audit_optimum <- function(likelihood, optimum, barred = FALSE, settings = engine
       optimum <- found
     }
   }
+}
+
+# A peak of a blurred likelihood (R/lik-blur.R) narrows with each level, so each is maximised from
+# the last. A parameter whose standard error narrows with it is being fixed exactly, as a drift is by
+# steps with no jump, and its shift does not count.
+audit_blur <- function(likelihood, optimum, settings) {
+  errors <- function(optimum) sqrt(diag(optimum$covariances$information))
+  shift <- NULL
+  repeat {
+    finer <- likelihood$finer(likelihood)
+    found <- if (!is.null(finer)) finish(finer, optimum$theta, settings)
+    if (is.null(found) || !is.null(found$fault)) {
+      break
+    }
+    regular <- errors(found) > errors(optimum) * sqrt(blur_ratio)
+    before <- shift %||% Inf
+    shift <- max(0, (abs(found$theta - optimum$theta) / errors(found))[regular])
+    likelihood <- finer
+    optimum <- found
+    # The error comes from a few tiny jumps, so one small shift may be chance.
+    if (max(before, shift) < audit_tolerance(likelihood)) break
+  }
+  list(likelihood = likelihood, optimum = optimum, shift = shift)
 }
 
 # Euler's step has no density if noise reaches a state only through the drift of another. The exact

@@ -15,7 +15,7 @@ with_clusters <- function(fit) {
   if (!identical(fit$robust, "hac") || is.null(fit$series)) {
     return(fit)
   }
-  residuals_of <- function(fit) as.matrix(model_kind(fit$model)$residuals(fit))
+  residuals_of <- function(fit) as.matrix(variance_residuals(fit))
   variance_laws <- function(residuals) {
     lapply(seq_len(ncol(residuals)), function(k) {
       variance_law(residuals[, k]^2, is_normal = !has_jumps(fit$model))

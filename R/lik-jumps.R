@@ -174,6 +174,7 @@ jump_form <- function(model, graph) {
     fourier = has_levy_increments(model, graph),
     exact = all(move_flags(graph, "exact")),
     reverts = !is_number(graph$moves[[1]]$growth, 0),
+    timed = depends_on(graph$sde$drift[[1]], list(graph$sde$time)),
     logged = move_flags(graph, "logged"),
     positive = move_flags(graph, "positive"),
     jumping = model$states %in% unlist(lapply(model$jumps, function(source) names(source$effect))),
@@ -186,7 +187,8 @@ choose_jump_method <- function(method, form, table, growth) {
   allowed <- c(mixture = form$mixture, fourier = form$fourier, threshold = TRUE)
   if (method == "auto") {
     quick <- form$fourier && length(unique(signif(table$step, 7))) <= max_step_lengths
-    worn <- quick && form$reverts && abs(growth) > 0.1
+    # A drift that moves in time hides its `growth` from the data alone.
+    worn <- quick && form$reverts && (form$timed || abs(growth) > 0.1)
     return(names(which(allowed & c(!worn, quick, TRUE)))[[1]])
   }
   if (method == "exact" && form$exact && form$fourier) {

@@ -87,6 +87,12 @@ sde_residuals <- function(fit) {
   if (ncol(residuals) == 1) as.vector(residuals) else residuals
 }
 
+# Residuals whose squares follow the variance. Normal scores would shrink the jumps.
+variance_residuals <- function(fit) {
+  diffuses <- isTRUE(fit$method %in% jump_methods) && is.null(fit$hints$blur)
+  if (diffuses) plain_residuals(fit) else model_kind(fit$model)$residuals(fit)
+}
+
 # Each step less what the drift explains, in standard deviations of the transition between jumps.
 plain_residuals <- function(fit) {
   step <- common_step(fit$series)

@@ -216,9 +216,10 @@ likelihood_until <- function(process, steps) {
 }
 
 # Audits the transition (R/fit-audit.R) at the end of the learning interval and at each doubling of
-# it, beyond the steps already `audited`. A finer `transition` starts the sums again.
+# it, beyond the steps already `audited`. A finer `transition` starts the sums again. A process
+# without that count keeps its likelihood.
 audit_process <- function(process) {
-  if (process$likelihood != "auto" || process_transition(process) == "exact") {
+  if (is.null(process$audited) || process_transition(process) == "exact") {
     return(process)
   }
   repeat {

@@ -105,6 +105,7 @@ mle_process <- function(
       method = method,
       information = information,
       likelihood = likelihood,
+      audited = if (likelihood == "auto") 0,
       dt = record$dt,
       notes = record$notes,
       reader = new_reader(record, data, value, time),

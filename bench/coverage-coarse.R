@@ -14,7 +14,7 @@ years <- if (length(arguments) > 1) as.numeric(arguments[[2]]) else 200
 model <- sde_model(~ r * x * (1 - x / K), ~ sigma * x, lower = c(sigma = 0))
 extinction <- ruin_probability(20, 60)
 known <- as_fit(model, c(r = 0.8, K = 100, sigma = 0.2))
-truth <- mc_error(known, extinction, x0 = 100)$estimate
+truth <- as.data.frame(mc_error(known, extinction, x0 = 100))$estimate
 
 next_year <- function(x, year) {
   growth <- exp(cumsum(c(0, rnorm(200, 0.78 / 200, 0.2 / sqrt(200)))))

@@ -45,7 +45,9 @@ for (name in names(saved$fits)) {
     }
     expect_shown(fit)
     expect_equal(log_likelihood(likelihood_of(fit), coef(fit))$value, then$loglik, tolerance = 1e-7)
-    expect_equal(utils::head(residuals(fit)), then$residuals)
+    # The residuals of jump models were those of the diffusion alone.
+    residuals <- if (has_jumps(fit$model)) c(plain_residuals(fit)) else residuals(fit)
+    expect_equal(utils::head(residuals), then$residuals)
     expect_length(simulate(fit, nsim = 2, seed = 1), 2)
   })
 }

@@ -40,8 +40,8 @@ audit_optimum <- function(likelihood, optimum, barred = FALSE, settings = engine
 }
 
 # A peak of a blurred likelihood (R/lik-blur.R) narrows with each level, so each is maximised from
-# the last. A parameter whose standard error narrows with it is being fixed exactly, as a drift is by
-# steps with no jump, and its shift does not count.
+# the last. A parameter whose standard error narrows with it is being fixed exactly, as a drift is
+# by steps with no jump, and its shift does not count.
 audit_blur <- function(likelihood, optimum, settings) {
   errors <- function(optimum) sqrt(diag(optimum$covariances$information))
   shift <- NULL

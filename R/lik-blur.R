@@ -1,5 +1,5 @@
-# The likelihood of one state with jumps and no diffusion. Its law may have an atom or a peak that no
-# lattice resolves, so it is given a small diffusion, the `blur`, which the audit (R/fit-audit.R)
+# The likelihood of one state with jumps and no diffusion. Its law may have an atom or a peak that
+# no lattice resolves, so it is given a small diffusion, the `blur`, which the audit (R/fit-audit.R)
 # makes smaller for as long as that moves the maximum.
 
 # The first blur is an eighth of the steps' standard deviation, and each next one is this share of
@@ -34,7 +34,9 @@ blurred_likelihood <- function(model, series, fixed, method, hints, rows, form) 
       if (optimum$value == -Inf) diagnose_jumps(objective, optimum) else optimum
     }
     objective$finer <- function(objective) {
-      if (blur * blur_ratio > scale * finest_blur[[method]]) blurred(blur * blur_ratio, objective$hints)
+      if (blur * blur_ratio > scale * finest_blur[[method]]) {
+        blurred(blur * blur_ratio, objective$hints)
+      }
     }
     objective
   }

@@ -30,8 +30,8 @@ state_switches <- function(roots, sde, ops) {
 kink_ops <- c("less", "abs", "min", "max")
 
 # For each state, its factor `own` (g above), and the `drift` and the `diffusion` of u. A step in a
-# drift is spread over half the move of a substep of length `span`. That error is of the order of the
-# span, as Euler's is, and a step would have no derivative along a path.
+# drift is spread over half the move of a substep of length `span`. That error is of the order of
+# the span, as Euler's is, and a step would have no derivative along a path.
 lamperti_equations <- function(sde, span) {
   soften <- function(old, args) {
     if (!depends_on(old$args[[1]], sde$states) && !depends_on(old$args[[2]], sde$states)) {
@@ -60,9 +60,10 @@ divide_out_or_divide <- function(x, divisor) {
 }
 
 # The log weight is carried, then each state's distance in u from the step's end, then the states.
-# `begin` gives their first values, by a quadrature whose nodes are its substeps, and `advance` takes
-# them over a substep, or `whole` the weight over a whole step. The error falls as the substep's length to the power `order`. `slopes` gives
-# the dual of each drift's derivative in u at a row's start.
+# `begin` gives their first values, by a quadrature whose nodes are its substeps, and `advance`
+# takes them over a substep, or `whole` the weight over a whole step. The error falls as the
+# substep's length to the power `order`. `slopes` gives the dual of each drift's derivative in u at
+# a row's start.
 compile_bridge <- function(graph, parameters) {
   sde <- graph$sde
   count <- length(sde$states)

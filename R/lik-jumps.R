@@ -4,17 +4,17 @@
 #'
 #' @section Several states:
 #' Every state must be observed. Columns are matched to the states by name, else by `value`, else
-#' in order. A row that lacks any state counts as missing. Without jumps, the likelihoods are those in
-#' [fit_model()].
+#' in order. A row that lacks any state counts as missing. Without jumps, the likelihoods are those
+#' in [fit_model()].
 #'
 #' @section Jumps:
 #' A state whose drift, diffusion and jumps are all proportional to it is fitted in logarithms. For
 #' one state, a linear drift with a constant slope and diffusion is solved over each step, whatever
 #' its level does in time. Any other smooth drift takes the implicit trapezoid rule, which leaves a
 #' rate of reversion `kappa` too low by a share of about `(kappa * dt)^2 / 12`. A diffusion that
-#' depends on the state is frozen at the step's start, and so are the drifts of several states unless
-#' each is linear in its own. These approximations are not audited. `method = "auto"` takes the first
-#' of these that applies.
+#' depends on the state is frozen at the step's start, and so are the drifts of several states
+#' unless each is linear in its own. These approximations are not audited. `method = "auto"` takes
+#' the first of these that applies.
 #'
 #' * `"mixture"`: one state, and one source whose jumps are normal, as Merton's are. It sums over
 #'   the number of jumps in a step until the terms vanish. A rate or an effect that depends on the

@@ -152,7 +152,7 @@ by_step_length <- function(data, compute) {
   if (!is.null(data$constants)) {
     return(compute(table, 1))
   }
-  factors <- 2^pmax(round(log2(table$step / data$transition$step)), 0)
+  factors <- 2^round(log2(pmax(table$step / data$transition$step, 1)))
   groups <- lapply(unique(factors), function(factor) which(factors == factor))
   parts <- lapply(groups, function(rows) compute(table_rows(table, rows), factors[[rows[[1]]]]))
   do.call(rbind, parts)[order(unlist(groups)), , drop = FALSE]

@@ -36,8 +36,8 @@ for all of them, they select the maximum that lies nearest.}
 
 \item{fixed}{A named numeric vector, or \code{NULL}: parameters that are constants, not estimated.}
 
-\item{method}{A string: \code{"exact"}, \code{"euler"}, or \code{"auto"} for the exact likelihood if there is
-one. With jumps also \code{"mixture"}, \code{"fourier"} or \code{"threshold"}: see \link{fitting_jumps}.}
+\item{method}{A string: \code{"auto"}, \code{"exact"}, \code{"bridge"} or \code{"euler"}: see Likelihoods.
+With jumps also \code{"mixture"}, \code{"fourier"} or \code{"threshold"}: see \link{fitting_jumps}.}
 
 \item{truncation}{A number, or \code{NULL}: the threshold below which nothing was recorded. For an
 \code{\link[=iid_model]{iid_model()}}, also a numeric vector or a column's name, with a threshold for each row. Claims
@@ -70,21 +70,33 @@ and the place of a bump, such as \code{m} in \code{exp(-(t - m)^2)}, where their
 
 \section{Likelihoods}{
 
-The likelihood is exact when the coefficients are free of \code{t} and, once \code{fixed} is filled in,
+By default the estimate is within a fifth of a standard error of the exact likelihood's maximum,
+however long the steps are. Once \code{fixed} is filled in, a diffusion has one of these likelihoods.
 \itemize{
-\item the drift is linear in \code{x} and the diffusion is constant (Brownian motion, Ornstein-Uhlenbeck),
-\item the same holds for \code{log(x)} (geometric Brownian motion, Gompertz growth), or
-\item the drift is linear and the diffusion is proportional to \code{sqrt(x)} (Cox-Ingersoll-Ross).
+\item \code{"exact"}, if the drift is linear in the states or their logarithms and the diffusion is then
+free of them. The coefficients may depend on \code{t}. With one state and no \code{t}, the diffusion may
+also be proportional to \code{sqrt(x)} (Cox-Ingersoll-Ross).
+\item \code{"bridge"}, for any other. It integrates over the path between two observations, at substeps,
+by importance sampling. Its numbers are fixed, so it neither needs nor disturbs R's seed.
+\item \code{"euler"}, which freezes the coefficients over each step. Its bias does not shrink with more
+data: a rate of mean reversion \code{kappa} comes out too low by a share of about \code{kappa * dt / 2}.
 }
 
-Any other model has Euler's likelihood, which freezes the coefficients over each step. Its
-bias does not shrink with more data: a rate of mean reversion \code{kappa} comes out too low by a
-share of about \code{kappa * dt / 2}.
+Unless the exact transition has a closed form, \code{"auto"} starts with Euler's and audits the
+maximum. If a finer transition would move it by a tenth of a standard error, that one is
+maximised and audited in turn. The fit names the likelihood that passed. A bridge has at most 32
+substeps in a usual step, and fewer on a very long record. If they do not pass, a warning gives
+the size of the error. That happens with several nonlinear states that revert within a step, or a
+state that often touches the end of its range. A diffusion that steps as a state crosses a
+threshold has only Euler's likelihood.
+
+\code{residuals()} of one state are the normal scores of its one-step law. Those of several states,
+or under a closed form, are standardised by that law's mean and variance.
 
 Parameters that are not identified, or that run away because there is no maximum, are named in
-an error, and an estimate on a bound in a warning. A threshold, such as \code{c} in
-\code{ifelse(x < c, a, b)}, is found on a grid, and its standard error is the likelihood's root
-mean square distance from it.
+an error, and an estimate on a bound in a warning. A threshold that makes the likelihood jump,
+as \code{c} in \code{ifelse(x < c, a, b)} does Euler's, is found on a grid, and its standard error is the
+likelihood's root mean square distance from it.
 }
 
 \section{Independent values}{
@@ -128,6 +140,11 @@ claims <- data.frame(
   paid = c(12.5, 3.1, 48, 7.7, 1.9, 20.4)
 )
 fit_model(risk_model("lnorm", loading = 0.2), claims, time = "date", exposure = 3)
+}
+\references{
+Durham, G. B. and Gallant, A. R. (2002). Numerical techniques for maximum likelihood
+estimation of continuous-time diffusion processes. \emph{Journal of Business and Economic
+Statistics} 20, 297-338.
 }
 \seealso{
 \code{\link[=as_fit]{as_fit()}} for parameters estimated elsewhere, and \link{mcerror_data}.

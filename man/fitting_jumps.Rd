@@ -9,17 +9,19 @@ How \code{\link[=fit_model]{fit_model()}} treats an \code{\link[=sde_model]{sde_
 \section{Several states}{
 
 Every state must be observed. Columns are matched to the states by name, else by \code{value}, else
-in order. A row that lacks any state counts as missing. The likelihood is exact if each state, or
-its logarithm, has a constant diffusion and a drift that is linear in that state alone, as
-correlated geometric Brownian motions do. Otherwise it is Euler's. For a state that is not
-observed, such as Heston's variance, estimate the parameters elsewhere and use \code{\link[=as_fit]{as_fit()}}.
+in order. A row that lacks any state counts as missing. Without jumps, the likelihoods are those in
+\code{\link[=fit_model]{fit_model()}}.
 }
 
 \section{Jumps}{
 
-A state whose drift, diffusion and jumps are all proportional to it is fitted in logarithms. A
-linear drift with a constant diffusion is solved over each step, and any other is frozen at its
-start. Every state needs a diffusion. \code{method = "auto"} takes the first of these that applies.
+A state whose drift, diffusion and jumps are all proportional to it is fitted in logarithms. For
+one state, a linear drift with a constant slope and diffusion is solved over each step, whatever
+its level does in time. Any other smooth drift takes the implicit trapezoid rule, which leaves a
+rate of reversion \code{kappa} too low by a share of about \code{(kappa * dt)^2 / 12}. A diffusion that
+depends on the state is frozen at the step's start, and so are the drifts of several states unless
+each is linear in its own. These approximations are not audited. \code{method = "auto"} takes the first
+of these that applies.
 \itemize{
 \item \code{"mixture"}: one state, and one source whose jumps are normal, as Merton's are. It sums over
 the number of jumps in a step until the terms vanish. A rate or an effect that depends on the
@@ -43,10 +45,18 @@ warning gives their share, and an error follows if there is no such maximum. A r
 no jumps from which to estimate their law is an error too.
 }
 
+\section{No diffusion}{
+
+One state may have jumps and no diffusion. Its steps are given a small normal error, which is
+made smaller until that no longer moves the estimate. Steps with no jump then fix the drift
+almost exactly, and its standard error is that of the small error.
+}
+
 \section{Residuals}{
 
-Each step less what the drift explains, over the standard deviation of the diffusion, so that
-jumps stand out. Several states give a matrix with a column for each.
+Under \code{"mixture"} and \code{"fourier"}, the normal scores of each step's law, jumps included. Under
+\code{"threshold"}, each step less what the drift explains, over the standard deviation of the
+diffusion, so that jumps stand out. Several states give a matrix with a column for each.
 }
 
 \examples{

@@ -49,7 +49,7 @@ on the learning interval.}
 \item{fixed}{A named numeric vector, or \code{NULL}: parameters that are constants, not estimated.}
 
 \item{likelihood}{A string: \code{"exact"}, \code{"euler"} for the paper's continuous-record formulas, or
-\code{"auto"} for the exact transition if there is one.}
+\code{"auto"} for the exact transition or an audited approximation to it.}
 }
 \value{
 An MLE-process, for \code{\link[=mc_error]{mc_error()}} and the methods in \link{mcerror_process}.
@@ -91,10 +91,14 @@ the likelihood has a maximum. \link[=mcerror_process]{update()} never changes it
 
 \section{Coarse sampling}{
 
-The score is that of the exact transition if the model has one (see \code{\link[=fit_model]{fit_model()}}). Otherwise it
-is Euler's, whose bias does not shrink with more data. \code{print()} then shows that bias, to first
-order in the step, and there is a warning if it is over half a standard error and 1\% of the
-estimate.
+The score is that of the exact transition if it has a closed form. Otherwise it is Euler's or a
+bridge's, audited as in \code{\link[=fit_model]{fit_model()}} at \code{L}, \verb{2 L}, \verb{4 L} and so on. When an audit calls for a
+finer transition, the whole process is computed again with it, so \link[=mcerror_process]{update()} may
+revise earlier estimates. A bridge's empirical information is the outer product of its scores.
+
+Euler's bias does not shrink with more data. Where that likelihood is used, \code{print()} shows the
+bias to first order in the step, and there is a warning if it is over half a standard error and
+1\% of the estimate.
 }
 
 \examples{

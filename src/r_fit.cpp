@@ -90,8 +90,10 @@ Rcpp::NumericMatrix cpp_carry_rows(const Rcpp::List& bytecode,
     require(shape.size() == 4 && shape[2] == parameters.ncol(), "the wrong number of normals");
     require(static_cast<int>(designs.size()) == rows, "the wrong number of designs");
     motions = shape[3];
-    carry.designs = {normals.begin(), static_cast<std::size_t>(shape[0]),
-                     static_cast<std::size_t>(shape[1]), {}};
+    carry.designs = {normals.begin(),
+                     static_cast<std::size_t>(shape[0]),
+                     static_cast<std::size_t>(shape[1]),
+                     {}};
     for (const int design : designs) {
       require(design >= 0 && design < shape[1], "a design out of range");
       carry.designs.of_row.push_back(design);

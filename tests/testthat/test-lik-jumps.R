@@ -56,7 +56,9 @@ test_that("jumps with no diffusion have the exact maximum", {
   counts <- withr::with_seed(1, rpois(500, 0.7))
   sums <- withr::with_seed(2, rnorm(500, 0.5 * counts, sqrt(counts)))
   loglik <- function(p) {
-    terms <- outer(sums, 1:20, function(y, k) dpois(k, p[[1]]) * dnorm(y, k * p[[2]], sqrt(k) * p[[3]]))
+    terms <- outer(sums, 1:20, function(y, k) {
+      dpois(k, p[[1]]) * dnorm(y, k * p[[2]], sqrt(k) * p[[3]])
+    })
     sum(ifelse(counts == 0, -p[[1]], log(rowSums(terms))))
   }
   top <- optim(c(0.7, 0.5, 1), loglik, control = list(fnscale = -1))$par

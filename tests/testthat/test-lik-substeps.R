@@ -1,10 +1,7 @@
 # The right answers come from changes of variable to models whose transitions have closed forms.
 
 asinh_model <- function() {
-  sde_model(
-    ~ k * (m - log(x + sqrt(1 + x^2))) * sqrt(1 + x^2) + s^2 * x / 2,
-    ~ s * sqrt(1 + x^2)
-  )
+  sde_model(~ k * (m - log(x + sqrt(1 + x^2))) * sqrt(1 + x^2) + s^2 * x / 2, ~ s * sqrt(1 + x^2))
 }
 
 plain_ou <- function() sde_model(~ k * (m - x), ~s)
@@ -107,4 +104,12 @@ test_that("an MLE-process is audited, and does not depend on how its data arrive
   expect_identical(coef(update(run(u[1:300]), sinh(u[-(1:300)]))), coef(process))
   stationary <- run(u, information = "stationary")
   expect_close(sqrt(diag(vcov(stationary))), standard_errors(exact), 0.1)
+})
+
+test_that("records that are laid end to end keep their own scores", {
+  fit <- fit_model(asinh_model(), sinh(ou_record(100, 0.5) / 4), dt = 0.5)
+  twice <- lapply(fit$series[c("time", "values")], rep, 2)
+  twice$values <- cbind(x = twice$values)
+  scores <- expect_silent(row_scores(likelihood_of(fit, twice), coef(fit)))
+  expect_equal(scores[101:199, ], row_scores(likelihood_of(fit), coef(fit)))
 })

@@ -2,7 +2,14 @@ test_that("doubling takes one step from an anchor that moves at L, 2L, 4L", {
   x <- cubic_record(9001)
   step <- function(theta, n) theta + cubic_score(x, theta, 1:n) / cubic_information(x, theta, 1:n)
   anchor <- Reduce(step, c(2000, 4000, 8000), mean(x[1:2001]))
-  process <- mle_process(cubic_model(), x, dt = 0.05, learning = 100, preliminary = time_average, likelihood = "euler")
+  process <- mle_process(
+    cubic_model(),
+    x,
+    dt = 0.05,
+    learning = 100,
+    preliminary = time_average,
+    likelihood = "euler"
+  )
   expect_equal(coef(process)[[1]], step(anchor, 9000))
   expect_equal(vcov(process)[[1]], 1 / cubic_information(x, anchor, 1:9000))
 })

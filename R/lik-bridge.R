@@ -83,7 +83,8 @@ compile_bridge <- function(graph, parameters) {
   diffusions <- at(lapply(equations, `[[`, "diffusion"), states)
   more <- if_less(0, substep$after, 1, 0)
 
-  shocks <- lapply(sde$loadings, sum_of_products, leaves("column", seq_len(count), "normal"))
+  normals <- leaves("column", seq_len(count), "normal")
+  shocks <- lapply(sde$loadings, sum_of_products, normals)
   rates <- lapply(seq_len(count), reversion_node, parameters)
   after <- node_mul(substep$after, graph$step)
   guides <- Map(guided_move, drifts, diffusions, lefts, shocks, rates, MoreArgs = list(span, after))
@@ -114,16 +115,21 @@ compile_bridge <- function(graph, parameters) {
     node_sub(joint_normal(scores, correlation), Reduce(node_add, log_sds))
   }
   advance <- c(list(node(carried[[1]] + kernel - proposal)), Map(node_sub, lefts, moves), ends)
+  begin <- bridge_start(graph, equations, carried)
+  has_quadrature <- any(mapply(function(eq, x) is.null(power_in(eq$own, x)), equations, sde$states))
+  # With no quadrature, a whole step is a formula in its two ends.
+  whole <- advance[1]
+  if (!has_quadrature) {
+    first <- c(rep(list(0), 1 + count), sources)
+    whole <- replace_in(whole, carried, replace_in(begin, carried, first))
+  }
+  whole <- replace_in(whole, c(substep, normals), c(list(0, 1, 0), rep(list(0), count)))
   list(
-    begin = compile_carried(bridge_start(graph, equations, carried), carried, parameters),
+    begin = compile_carried(begin, carried, parameters),
     advance = compile_carried(advance, carried, parameters),
-    whole = compile_carried(replace_in(advance[1], substep, list(0, 1, 0)), carried, parameters),
+    whole = compile_carried(whole, carried, parameters),
     slopes = compile_carried(at(slopes, sources), list(), parameters),
-    has_quadrature = any(mapply(
-      function(eq, x) is.null(power_in(eq$own, x)),
-      equations,
-      sde$states
-    )),
+    has_quadrature = has_quadrature,
     order = 1 + is_smooth,
     parameters = parameters
   )
@@ -222,7 +228,8 @@ guided_move <- function(drift, diffusion, left, shock, rate, span, after) {
     free <- drift * decayed(span, 1)
     pull <- exp(-rate * after) * now / whole * (left - drift * decayed(span + after, 1))
     sd <- diffusion * sqrt(now)
-    list(move = free + pull + sd * sqrt(kept) * shock, free = free, sd = sd, kept = kept)
+    move <- if_less(0, after, free + pull + sd * sqrt(kept) * shock, left)
+    list(move = move, free = free, sd = sd, kept = kept)
   })
 }
 
@@ -276,6 +283,9 @@ bessel_kernel <- function(move, start, end, diffusion, span) {
 
 # Each row's scores and log-density, from `count` substeps and from half as many, extrapolated.
 bridge_scores <- function(bridge, values, table, count, pairs, settings) {
+  if (count == 1 && !bridge$has_quadrature) {
+    return(map_rows(bridge$whole, values, table, settings))
+  }
   states <- length(table$from)
   width <- length(bridge$parameters) + 1
   rule <- if (bridge$has_quadrature) {

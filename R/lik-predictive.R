@@ -38,13 +38,14 @@ scores_at_ends <- function(data, theta, margins, scores, settings) {
   found
 }
 
-# Each state's step, standardised. One state that has bridges takes the normal score of its law.
-substep_residuals <- function(fit, settings = engine_settings()) {
+# Each state's step, standardised. One state that has bridges takes the normal score of its law,
+# unless the residuals may be `rough`.
+substep_residuals <- function(fit, rough = FALSE, settings = engine_settings()) {
   table <- substep_table(fit$series)
   data <- substep_data(fit$model, fit$fixed, table, common_step(fit$series), free = character())
   data$transition <- fit$hints$transition
   margins <- step_margins(fit$model, fit$fixed, data, fit$coef, settings)
-  if (data$linear || length(table$to) > 1) {
+  if (rough || data$linear || length(table$to) > 1) {
     return(margins$scores)
   }
   data$transition$level <- min(data$transition$level, 3)

@@ -89,6 +89,9 @@ sde_residuals <- function(fit) {
 
 # Residuals whose squares follow the variance. Normal scores would shrink the jumps.
 variance_residuals <- function(fit) {
+  if (!is.null(fit$hints$transition)) {
+    return(substep_residuals(fit, rough = TRUE))
+  }
   diffuses <- isTRUE(fit$method %in% jump_methods) && is.null(fit$hints$blur)
   if (diffuses) plain_residuals(fit) else model_kind(fit$model)$residuals(fit)
 }

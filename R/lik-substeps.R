@@ -51,7 +51,9 @@ with_substeps <- function(euler, model, series, fixed, method) {
       rounding = 1e-14
     )
   }
-  series_data <- function() substep_data(model, fixed, substep_table(series), common_step(series))
+  series_data <- function() {
+    substep_data(model, fixed, substep_table(series, form$linear), common_step(series))
+  }
   finer <- function(objective) {
     data <- if (is.null(objective$hints$transition)) series_data() else objective$data
     transition <- next_transition(data)
@@ -85,7 +87,10 @@ check_substep_method <- function(method, form) {
   }
 }
 
-substep_table <- function(series) c(step_table(series), list(end = series$time[-1]))
+substep_table <- function(series, linear = TRUE) {
+  fields <- c("time", "step", "from", "to", if (linear) "log_to")
+  c(step_table(series, fields), list(end = cpp_slice(series$time, 1, length(series$time) - 1)))
+}
 
 # The data of the objective, but for its `transition`. `step` is that of every row, or NULL.
 substep_data <- function(
@@ -148,8 +153,7 @@ next_transition <- function(data) {
 # `compute(table, factor)` on the rows whose steps are about `factor` times the usual, put together.
 by_step_length <- function(data, compute) {
   table <- data$table
-  table$place <- round((table$end - data$transition$origin) / data$transition$step)
-  if (!is.null(data$constants)) {
+  if (!is.null(data$constants) || max(table$step) < sqrt(2) * data$transition$step) {
     return(compute(table, 1))
   }
   factors <- 2^round(log2(pmax(table$step / data$transition$step, 1)))
@@ -171,6 +175,9 @@ substep_scores <- function(data, theta, settings) {
     }
     size <- bridge_size(data$compiled, transition$level)
     count <- min(factor * size$count, 4 * max_bridge_substeps)
+    if (count > 1 || data$compiled$has_quadrature) {
+      table$place <- round((table$end - transition$origin) / transition$step)
+    }
     bridge_scores(data$compiled, values, table, count, size$pairs, settings)
   })
 }

@@ -36,7 +36,7 @@ stationary_information <- function(process, theta, steps) {
       time = rep(c(0, mean(table$step %||% 0)), length(x)),
       values = matrix(rep(x, each = 2), dimnames = list(NULL, process$model$states))
     )
-    rows <- table_rows(substep_table(series), c(TRUE, FALSE))
+    rows <- table_rows(c(step_table(series), list(end = series$time[-1])), c(TRUE, FALSE))
     terms <- if (is.null(process$transition)) {
       map_rows(program, process_values(process, theta), rows, settings)
     } else {

@@ -15,6 +15,10 @@ with_clusters <- function(fit) {
   if (!identical(fit$robust, "hac") || is.null(fit$series)) {
     return(fit)
   }
+  # A model that has clusters of its own needs no working model for them.
+  if (is_filtered(fit$series) && filter_of(fit$model, fit$series, fit$fixed)$has_clusters) {
+    return(fit)
+  }
   residuals_of <- function(fit) as.matrix(variance_residuals(fit))
   variance_laws <- function(residuals) {
     lapply(seq_len(ncol(residuals)), function(k) {

@@ -9,6 +9,8 @@
 #   substeps     how many rows of the table stand for each of the data's
 #   carried      the states whose law after the last row it gives, and the `coordinates` of that law
 #   shown        the states that hidden_states() reports
+#   has_clusters whether the states move an observation's standard deviation
+#   is_approximate, is_finite   whether its steps are approximate, and its hidden state a count
 #   jumps, thresholds, kinked   as for new_objective()
 new_filter <- function(
   method,
@@ -23,7 +25,8 @@ new_filter <- function(
   skipped = begin,
   substeps = 1,
   is_approximate = FALSE,
-  is_finite = FALSE
+  is_finite = FALSE,
+  has_clusters = FALSE
 ) {
   c(mget(setdiff(names(formals()), "shape")), shape)
 }
@@ -92,7 +95,7 @@ filter_table <- function(series, substeps) {
 # parameters and the columns `own`. See JetProgram in src/filter/filter.h.
 compile_jets <- function(values, frame, own = list(), plain = FALSE) {
   along <- if (!plain) c(leaves("parameter", frame$free), own)
-  values <- unname(values)
+  values <- unname(as.list(values))
   if (length(along) > 0 && length(values) > 0) {
     values <- do.call(c, Map(c, lapply(values, list), gradients_of(values, along)))
   }
@@ -182,6 +185,11 @@ observed_tails <- function(observations, frame) {
     node(list(-expm1(above) - own, exp(above) + own))
   })
   do.call(c, unname(tails))
+}
+
+moves_scale <- function(observations, own) {
+  scales <- lapply(observations, function(one) one$args[["sd"]] %||% one$args[["sdlog"]])
+  any(vapply(scales, depends_on, NA, unname(own)))
 }
 
 law_names <- function(observations) vapply(observations, `[[`, "", "name")

@@ -65,8 +65,8 @@ filter_likelihood <- function(model, series, fixed, method, hints = NULL, rows =
   likelihood
 }
 
-# A change of lattice moves the likelihood by the lattice's error, which can stop a search just short
-# of the maximum. This is the objective with the lattice of `theta` throughout, or NULL.
+# A change of lattice moves the likelihood by the lattice's error, which can stop a search just
+# short of the maximum. This is the objective with the lattice of `theta` throughout, or NULL.
 with_held_lattice <- function(objective, theta) {
   options <- objective$data$filter$options
   if (objective$data$filter$method != "lattice" || options[["spacing"]] > 0) {

@@ -69,6 +69,9 @@ kalman_filter <- function(system, frame, shown, begin = 0, skipped = 0) {
 # stand for all. The slopes are those of a step, unless they `are_rates` in continuous time.
 is_wandering <- function(slopes, are_rates = FALSE) {
   count <- length(slopes)
+  if (count == 0) {
+    return(logical())
+  }
   cells <- do.call(c, slopes)
   unknown <- find_nodes(cells, c("parameter", "column"))
   trials <- lapply(c(0.37, 0.59), function(size) {

@@ -96,7 +96,8 @@ lattice_filter <- function(system, frame, begin = 0, substeps = 1) {
     skipped = begin + (kind == "diffuse"),
     substeps = substeps,
     is_approximate = !is.null(system$pace),
-    is_finite = is_count
+    is_finite = is_count,
+    has_clusters = moves_scale(system$observations, ends)
   )
 }
 

@@ -92,7 +92,8 @@ recursion_filter <- function(model, frame) {
     shown = shown,
     shape = filter_shape(terms, frame),
     begin = begin,
-    skipped = begin + max(depth, 0, na.rm = TRUE)
+    skipped = begin + max(depth, 0, na.rm = TRUE),
+    has_clusters = moves_scale(step$observations, own)
   )
   # Row programs in the states before each step.
   filter$rows <- list(

@@ -78,12 +78,14 @@ class Jets {
   // The same, where the filter's own columns move with the parameters as `own` do.
   [[nodiscard]] Dual<W> chained(int value, int lane, const std::vector<Dual<W>>& own) const {
     Dual<W> x = dual(value, lane);
-    const double kept = x.value();
     for (std::size_t k = 0; k < own.size(); ++k) {
       const int place = slot(value, 1 + pass_.parameters + static_cast<int>(k));
-      if (place >= 0) x.parts += out_[place * count_ + lane] * own[k].parts;
+      if (place < 0) continue;
+      const double slope = out_[place * count_ + lane];
+      // One by one, as they were written: a wider load would wait for the stores.
+#pragma GCC unroll 8
+      for (int j = 1; j < W; ++j) x.parts[j] += slope * own[k].parts[j];
     }
-    x.parts[0] = kept;
     return x;
   }
 

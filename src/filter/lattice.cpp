@@ -1,9 +1,9 @@
 // A filter for one hidden state, by the trapezoid rule on an even lattice (Kitagawa 1987).
 //
-// The lattice has no ends: only the points that hold probability are kept. Its spacing moves in steps
-// of a sixth in the logarithm, so it stays put while the parameters move a little, and the derivatives are those of
-// the sum that is computed. A pass that finds the lattice too coarse, or probability arriving from
-// points that it had dropped, starts again.
+// The lattice has no ends: only the points that hold probability are kept. Its spacing moves in
+// steps of a sixth in the logarithm, so it stays put while the parameters move a little, and the
+// derivatives are those of the sum that is computed. A pass that finds the lattice too coarse, or
+// probability arriving from points that it had dropped, starts again.
 //
 // The programs' own columns are the state before the step and after it. "move_reach" gives about
 // the centre and standard deviation of the new state, and "move" its density. "start_reach" and
@@ -120,7 +120,9 @@ class Lattice {
 
   [[nodiscard]] double option(const char* name) const { return pass_.filter.options.at(name); }
 
-  void set_spacing(double most) { spacing_ = std::exp(std::floor(6 * std::log(most) + 0.5) / 6 - 1.0 / 12); }
+  void set_spacing(double most) {
+    spacing_ = std::exp(std::floor(6 * std::log(most) + 0.5) / 6 - 1.0 / 12);
+  }
 
   [[nodiscard]] double point(Index k) const {
     return is_count_ ? static_cast<double>(k) : (static_cast<double>(k) + 0.5) * spacing_;
@@ -280,14 +282,11 @@ class Lattice {
       const typename Dual<W>::Parts tangent = law_.weights[i].tangent();
       const Dual<W>* moves = rows_[i]->weights.data();
       Dual<W>* out = &next_.weights[rows_[i]->first - first];
-      if (mass > heaviest) std::tie(heaviest, mode, mode_pair) = std::tuple(mass, i, pair);
-      if (!emits) {
-        for (int j = 0; j < size; ++j) {
-          out[j].parts += moves[j].parts * mass + tangent * moves[j].value();
-        }
-        continue;
+      double share = emits ? 0 : mass;  // of the row's likelihood
+      for (int j = 0; j < size && !emits; ++j) {
+        out[j].parts += moves[j].parts * mass + tangent * moves[j].value();
       }
-      for (int j = 0; j < size; ++j) {
+      for (int j = 0; j < size && emits; ++j) {
         const double prior = mass * moves[j].value();
         const double density = emit_.number(0, pair + j);
         if (density == 0 || prior < 1e-3 * negligible_) continue;
@@ -296,7 +295,9 @@ class Lattice {
                         emit_.dual(0, pair + j).parts * prior;
         out[j].parts[0] = total;
         if (prior < 100 * negligible_) fringe_ += prior * density;
+        share += prior * density;
       }
+      if (share > heaviest) std::tie(heaviest, mode, mode_pair) = std::tuple(share, i, pair);
     }
     move_variance_ = variance_of(rows_[mode]->size(), [&](int j) {
       return rows_[mode]->weights[j].value() * (emits ? emit_.number(0, mode_pair + j) : 1);

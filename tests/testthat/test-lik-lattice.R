@@ -140,6 +140,19 @@ test_that("a noisy logistic population has the likelihood of many small steps", 
   expect_lt(max(abs(coef(fit) - theta) / sqrt(diag(vcov(fit)))), 3)
 })
 
+test_that("a search that a change of lattice stops goes on with one lattice", {
+  likelihood <- likelihood_of(fit_model(sv_model(), dax_returns[1:600]))
+  optimum <- maximise(likelihood)
+  held <- likelihood$diagnose(likelihood, c(optimum, list(fault = list(kind = "no_maximum"))))$retry
+  spacing <- function(objective, eta) {
+    run_filter(objective$data, replace(optimum$theta, "eta", eta), "last")$tables$lattice[[1]][[1]]
+  }
+  etas <- optimum$theta[["eta"]] * c(1, 1.3)
+  expect_lt(spacing(likelihood, etas[[1]]), spacing(likelihood, etas[[2]]))
+  expect_equal(spacing(held, etas[[1]]), spacing(held, etas[[2]]))
+  expect_equal(maximise(held)$theta, optimum$theta, tolerance = 1e-3)
+})
+
 test_that("what can't be filtered is refused by name", {
   refused <- function(model, pattern, ...) {
     expect_error(

@@ -77,6 +77,8 @@ test_that("bad models and data are refused by their cause", {
   refused(fit_model(loose, returns, fixed = c(a = 0.1, w = -1)), "no_likelihood", "negative")
   twice <- discrete_model(r ~ norm(a + b, s))
   refused(fit_model(twice, returns), "not_identified", "`a` and `b`")
+  apart <- discrete_model(y ~ norm(a * y, 1), z ~ norm(0, s))
+  refused(fit_model(apart, returns), "not_identified", "`a`")
   refused(fit_model(discrete_model(y ~ pois(m)), c(1, 2.5, 3)), "bad_data", "row 2")
   refused(fit_model(discrete_model(y ~ binom(n, p)), c(1, 2, 3)), "missing_parameter", "size")
   refused(discrete_model(h ~ 2 * h), "bad_formula", "no draw")

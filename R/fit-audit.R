@@ -17,26 +17,49 @@ audit_optimum <- function(likelihood, optimum, barred = FALSE, settings = engine
   if (!is.null(likelihood$hints$blur)) {
     return(audit_blur(likelihood, optimum, settings))
   }
+  audit_substeps(likelihood, optimum, barred, settings)
+}
+
+# Maximises one sufficient level after another. `kept` is the last that had a proper maximum.
+audit_substeps <- function(likelihood, optimum, barred, settings) {
   faults <- 0
+  kept <- list(likelihood = likelihood, optimum = optimum)
   repeat {
-    chosen <- sufficient_level(likelihood, optimum, barred, settings)
+    chosen <- sufficient_level(likelihood, kept$optimum, barred, settings)
     if (!chosen$is_new) {
-      return(list(likelihood = likelihood, optimum = optimum, shift = chosen$shift))
+      return(replace(kept, "shift", list(kept$shift %||% chosen$shift)))
     }
+    kept$shift <- kept$shift %||% chosen$first
     likelihood <- chosen$likelihood
     # A bridge that leaves the model's range drops out, which leaves a small step in the likelihood.
-    likelihood$kinked <- likelihood$kinked || faults > 0
-    found <- finish(likelihood, optimum$theta, settings)
+    likelihood$kinked <- likelihood$kinked | faults > 0
+    found <- finish(likelihood, kept$optimum$theta, settings)
     # The search may have gone where this level no longer serves, so the next is tried too.
-    barred <- !is.null(found$fault)
-    faults <- faults + barred
-    if (barred && (faults == 2 || is.null(likelihood$finer(likelihood)))) {
-      return(list(likelihood = likelihood, optimum = found))
+    barred <- TRUE
+    if (is_spurious(likelihood, kept$optimum$theta, found$theta, settings)) {
+      next
     }
-    if (!barred) {
-      optimum <- found
+    if (is.null(found$fault)) {
+      kept <- list(likelihood = likelihood, optimum = found)
+      barred <- FALSE
+    } else if (faults == 0) {
+      faults <- 1
+    } else {
+      is_close <- !is.null(kept$likelihood$hints$transition) && isTRUE(kept$shift < 1)
+      return(if (is_close) kept else list(likelihood = likelihood, optimum = found))
     }
   }
+}
+
+# Whether the next level shows that the move `from` one point `to` another was no gain. A loss of 1
+# is allowed, as two levels may place a maximum differently.
+is_spurious <- function(likelihood, from, to, settings) {
+  finer <- likelihood$finer(likelihood)
+  if (is.null(finer) || is.null(finer$finer(finer))) {
+    return(FALSE)
+  }
+  heights <- log_likelihood(finer, cbind(from, to), settings)$value
+  heights[[2]] < heights[[1]] - 1
 }
 
 # A peak of a blurred likelihood (R/lik-blur.R) narrows with each level, so each is maximised from
@@ -81,7 +104,8 @@ audit_fault <- function(likelihood, optimum, settings) {
 }
 
 # The first `likelihood`, from this one on, whose maximum the next would not move, as judged by a
-# scoring step from the `optimum`; whether it `is_new`; and its `shift` if that is still too large.
+# scoring step from the `optimum`; whether it `is_new`; its `shift` if that is still too large; and
+# the `first` level's shift.
 sufficient_level <- function(likelihood, optimum, barred, settings) {
   theta <- optimum$theta
   covariance <- optimum$covariances$information
@@ -92,8 +116,9 @@ sufficient_level <- function(likelihood, optimum, barred, settings) {
   }
   length_of <- function(gradient) sqrt(abs(sum(gradient * (covariance %*% gradient))))
   gradient <- gradient_of_level(likelihood)
-  chosen <- list(likelihood = likelihood, is_new = FALSE)
+  chosen <- list(likelihood = likelihood, is_new = FALSE, shift = Inf)
   current <- likelihood
+  first <- NULL
   repeat {
     finer <- current$finer(current)
     if (is.null(finer)) {
@@ -101,14 +126,17 @@ sufficient_level <- function(likelihood, optimum, barred, settings) {
     }
     change <- gradient_of_level(finer) - gradient
     shift <- length_of(change)
+    first <- first %||% shift
     is_new <- !identical(current$hints, likelihood$hints)
-    # Far from its maximum a new level need only lead the right way. It is audited again there.
-    tolerance <- max(audit_tolerance(current), is_new * length_of(gradient) / 2)
+    # Far from its maximum a new level is maximised first, and audited there.
+    is_far <- is_new && (barred || !isTRUE(first < 5)) && isTRUE(length_of(gradient) > 5)
+    tolerance <- if (is_far) Inf else audit_tolerance(current)
     if (isTRUE(shift < tolerance) && (is_new || !barred)) {
-      return(list(likelihood = current, is_new = is_new))
+      return(list(likelihood = current, is_new = is_new, first = first))
     }
-    if (!is.na(shift)) {
-      chosen <- list(likelihood = current, is_new = is_new, shift = shift)
+    # Where no level passes, the finest may be the noisiest.
+    if (isTRUE(shift < chosen$shift) && (is_new || !barred)) {
+      chosen <- list(likelihood = current, is_new = is_new, shift = shift, first = first)
     }
     gradient <- if (anyNA(change)) gradient_of_level(finer) else gradient + change
     current <- finer

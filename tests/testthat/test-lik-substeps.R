@@ -113,3 +113,30 @@ test_that("records that are laid end to end keep their own scores", {
   scores <- expect_silent(row_scores(likelihood_of(fit, twice), coef(fit)))
   expect_equal(scores[101:199, ], row_scores(likelihood_of(fit), coef(fit)))
 })
+
+test_that("a maximum that only a rough level has is not taken", {
+  level <- function(k) {
+    # The first level peaks at 10, and the later ones at 1.
+    peak <- if (k == 1) 10 else min(k, 1)
+    scores <- function(data, theta, settings) {
+      cbind(data + peak - theta, -(data + peak - theta)^2 / 2)
+    }
+    hints <- list(scales = c(a = 1), transition = if (k > 0) list(level = k))
+    finer <- function(objective) if (k < 4) level(k + 1)
+    new_objective(
+      "a",
+      c(a = -Inf),
+      c(a = Inf),
+      rep(c(-1, 1), 50),
+      100,
+      scores,
+      FALSE,
+      "rough",
+      hints,
+      finer = finer
+    )
+  }
+  expect_true(is_spurious(level(1), c(a = 0), c(a = 10), engine_settings()))
+  audited <- audit_optimum(level(0), maximise(level(0)))
+  expect_equal(audited$optimum$theta, c(a = 1), tolerance = 1e-6)
+})

@@ -1,13 +1,22 @@
 #' The value of a functional, with all of its errors
 #'
-#' Simulates `functional` from `fit`, and reports beside its value the statistical error from having
-#' estimated the parameters, the Monte Carlo error, the bias of the time grid, and an interval.
+#' Finds the value of `functional` under `fit`, and reports beside it the statistical error from
+#' having estimated the parameters, the Monte Carlo error, the bias of the grid, and an interval.
+#'
+#' @section Solvers:
+#' `"transform"` inverts a characteristic function: single draws, sums of claims, terms at a date in
+#' Levy and affine models, bonds, and ruin over an infinite horizon. `"grid"` solves the backward
+#' equation of a model with one state: barriers, stops, bonds, quantiles, ruin and capital. Both
+#' give about five digits. Their `mc_se` is 0, and `grid_bias` is their own error. `"monte_carlo"`
+#' takes everything else, and any term on which another solver misses its tolerance.
 #'
 #' @section Paths and steps:
 #' By default both grow until `mc_se` and `abs(grid_bias)` are each at most `tolerance`. They also
-#' go on until `stat_se` has a Monte Carlo error under 1.5% or, with known parameters, until each
-#' derivative has one under 4%. An estimate that can't be told from zero is taken to 0.01% of the
-#' spread over paths. The budget is 1.5e11 engine instructions, about ten seconds of one core, for
+#' go on until `stat_se` has a Monte Carlo error under 1.5% (4% where that is costly) or, with known
+#' parameters, until each derivative has one under 4%. An estimate that can't be told from zero is
+#' taken to 0.01% of the spread over paths.
+#'
+#' The budget is 1.5e11 engine instructions, about ten seconds of one core, for
 #' each start and measure; `options(mcerror.budget = )` changes it. An answer that misses a goal
 #' warns.
 #'
@@ -22,7 +31,9 @@
 #' crossed between steps. For another comparison at the horizon, the rate at which paths cross it is
 #' read from those that end near it, in a kernel that narrows as paths are added. A parameter that
 #' moves a jump inside the path gets central differences on common random numbers, and so do all
-#' parameters if paths reach zero so often that their derivatives have no usable variance.
+#' parameters if paths reach zero so often that their derivatives have no usable variance. A
+#' gradient that the formulas do not prove valid is checked against differences, which replace it
+#' if they disagree.
 #'
 #' @section Intervals:
 #' `"wald"` is the estimate plus or minus a multiple of the combined standard error. It covers too
@@ -87,7 +98,8 @@
 #' @return An answer. `as.data.frame()` gives a row for each term, with the columns `term`,
 #'   `estimate`, `stat_se`, `mc_se`, `grid_bias`, `lower` and `upper`. `$gradient` and
 #'   `$gradient_se` are matrices, terms by free parameters. `$paths` and `$steps` say what was run:
-#'   the most, if terms needed separate paths. See [answers] for its methods.
+#'   the most, if terms needed separate paths. `$solver` names each term's solver. See [answers]
+#'   for its methods.
 #' @references Shimizu, Y. (2020). \doi{10.48550/arXiv.2005.02532}
 #' @examples
 #' fit <- fit_model(gbm_model(), EuStockMarkets[, "DAX"])

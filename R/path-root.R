@@ -78,8 +78,6 @@ with_exact_roots <- function(dynamics, states) {
   dynamics
 }
 
-root_step <- function(dynamics) !is.null(dynamics$root_draws) && !jumps_need_grid(dynamics)
-
 root_step <- function(state, dynamics, before, h) {
   form <- root_form(dynamics, state)
   freedom <- root_freedom(dynamics, state)

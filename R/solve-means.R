@@ -82,7 +82,7 @@ warn_certain_ruin <- function(labels) {
     c(
       "Ruin is certain in {.val {labels}}: the start is below the barrier, or the premium does not
        exceed the mean of the claims.",
-      i = "The probability is 1 and its gradient 0, so the delta method sees no error."
+      i = "The probability is 1 and its gradient 0. The interval shows what the data still allow."
     ),
     "certain"
   )

@@ -87,7 +87,8 @@ needs_tilt <- function(run, verdict, goal) {
   sample <- run$sample
   is_unmet <- verdict$is_unseen | is_lopsided(sample, run$paths)
   needed <- run$paths * pmax.int(verdict$shortfall^1.5, sample$thinness^2)
-  is_needy <- (is_unmet | sample$thinness > 0) & needed > (goal$paths %||% (64 * tilt_pilot_paths(run)))
+  is_needy <- (is_unmet | sample$thinness > 0) &
+    needed > (goal$paths %||% (64 * tilt_pilot_paths(run)))
   is_needy %in% TRUE & sample$can_vary & !sample$rows %in% run$want$row
 }
 

@@ -1,5 +1,5 @@
-# The thresholds at which the package changes its method, each with its reason. For each there is a
-# test in tests/testthat/test-util-thresholds.R, or in the test file named, that fails without it.
+# The thresholds at which the package changes its method, each with its reason or the test that
+# guards it. bench/generative.R checks them together on problems that they were not chosen on.
 
 thresholds <- list(
   # A check fails at this many standard errors. On 31 degrees of freedom a sound estimator then

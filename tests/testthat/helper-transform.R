@@ -2,8 +2,6 @@
 # generator gives a `model`, its `coef`, a `functional`, the start `x0`, and `truth(p)` as a
 # function of the list of parameters. bench/transform-errors.R runs many more of them.
 
-log_uniform <- function(from, to) exp(stats::runif(1, log(from), log(to)))
-
 one_of <- function(...) list(...)[[sample.int(...length(), 1)]]
 
 transform_case <- function(model, coef, functional, truth, x0 = NULL, ...) {

@@ -83,7 +83,9 @@ abort_wrong_gradient <- function(how, leaves, reason) {
   if (length(leaves) == 0) {
     return(invisible())
   }
+  # nolint start: object_usage_linter. The message uses it.
   names <- vapply(leaves, function(x) if (x$field == "named") x$label else "the amount sought", "")
+  # nolint end
   abort_mcerror(
     c(
       "The {.val {how}} gradient would be wrong in {.var {names}}, which move{?s/} {reason}.",

@@ -57,9 +57,10 @@ choose_stencil <- function(means_at, sizes, allowed, value, se, room) {
   first <- max(se / 2, 0.04 * abs(value), 0.04 * (value == 0 && se == 0))
   widest <- min(room[room > 0] / 2)
   step <- difference_step(effect, first, 0.01, 1.5, widest)
-  # A step that is felt at all widens only so far: a weak effect may still be a curved one.
+  # A step that is felt at all widens only so far: a weak effect may still be a curved one. At a
+  # tenth of a scale parameter, the difference of its reciprocal is off by 1%.
   found <- effect(step)
-  wider <- min(step * 0.8 / found, if (step <= first) 5 * first, widest)
+  wider <- min(step * 0.8 / found, if (step <= first) 2.5 * first, widest)
   if (isTRUE(found >= 0.01 && wider > 1.5 * step && effect(wider) <= 1.5)) {
     step <- wider
   }

@@ -3,7 +3,9 @@
 
 library(mcerror)
 
-run <- function(workload, ...) do.call(mc_error, c(workload, list(interval = "wald", ...)))
+run <- function(workload, ...) {
+  do.call(mc_error, c(workload, list(interval = "wald", solver = "monte_carlo", ...)))
+}
 
 best_seconds <- function(action) min(replicate(3, system.time(action())[["elapsed"]]))
 

@@ -5,20 +5,23 @@
 
 library(mcerror)
 options(mcerror.threads = 1)
-source("tests/testthat/helper-transform.R")
+helpers <- new.env()
+for (name in c("draws", "transform")) {
+  sys.source(sprintf("tests/testthat/helper-%s.R", name), helpers)
+}
 args <- commandArgs(trailingOnly = TRUE)
 given <- function(k, otherwise) if (length(args) >= k) args[[k]] else otherwise
 seeds <- as.integer(given(1, 500001)) + seq_len(as.integer(given(2, 700))) - 1
-kinds <- grep(given(3, ""), names(transform_generators), value = TRUE)
+kinds <- grep(given(3, ""), names(helpers$transform_generators), value = TRUE)
 
 one_problem <- function(seed) {
   set.seed(seed)
   kind <- kinds[[1 + seed %% length(kinds)]]
-  case <- transform_generators[[kind]]()
+  case <- helpers$transform_generators[[kind]]()
   size <- abs(case$truth(as.list(case$coef)))
-  tolerance <- if (runif(1) < 0.5 && size > 0) size * log_uniform(1e-7, 1e-2)
+  tolerance <- if (runif(1) < 0.5 && size > 0) size * helpers$log_uniform(1e-7, 1e-2)
   found <- tryCatch(
-    solve_transform_case(case, tolerance = tolerance),
+    helpers$solve_transform_case(case, tolerance = tolerance),
     mcerror_solver = function(e) {
       cat("seed", seed, kind, gsub("\\s+", " ", conditionMessage(e)), "\n")
       list(estimate = NA, truth = NA, bias = NA, gradient_error = NA)

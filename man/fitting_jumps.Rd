@@ -9,8 +9,8 @@ How \code{\link[=fit_model]{fit_model()}} treats an \code{\link[=sde_model]{sde_
 \section{Several states}{
 
 Every state must be observed. Columns are matched to the states by name, else by \code{value}, else
-in order. A row that lacks any state counts as missing. Without jumps, the likelihoods are those in
-\code{\link[=fit_model]{fit_model()}}.
+in order. A row that lacks any state counts as missing. Without jumps, the likelihoods are those
+in \code{\link[=fit_model]{fit_model()}}.
 }
 
 \section{Jumps}{
@@ -19,9 +19,9 @@ A state whose drift, diffusion and jumps are all proportional to it is fitted in
 one state, a linear drift with a constant slope and diffusion is solved over each step, whatever
 its level does in time. Any other smooth drift takes the implicit trapezoid rule, which leaves a
 rate of reversion \code{kappa} too low by a share of about \code{(kappa * dt)^2 / 12}. A diffusion that
-depends on the state is frozen at the step's start, and so are the drifts of several states unless
-each is linear in its own. These approximations are not audited. \code{method = "auto"} takes the first
-of these that applies.
+depends on the state is frozen at the step's start, and so are the drifts of several states
+unless each is linear in its own. These approximations are not audited. \code{method = "auto"} takes
+the first of these that applies.
 \itemize{
 \item \code{"mixture"}: one state, and one source whose jumps are normal, as Merton's are. It sums over
 the number of jumps in a step until the terms vanish. A rate or an effect that depends on the

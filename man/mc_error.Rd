@@ -75,18 +75,30 @@ each term the cheapest that supports it and meets \code{tolerance}. Giving \code
 An answer. \code{as.data.frame()} gives a row for each term, with the columns \code{term},
 \code{estimate}, \code{stat_se}, \code{mc_se}, \code{grid_bias}, \code{lower} and \code{upper}. \verb{$gradient} and
 \verb{$gradient_se} are matrices, terms by free parameters. \verb{$paths} and \verb{$steps} say what was run:
-the most, if terms needed separate paths. See \link{answers} for its methods.
+the most, if terms needed separate paths. \verb{$solver} names each term's solver. See \link{answers}
+for its methods.
 }
 \description{
-Simulates \code{functional} from \code{fit}, and reports beside its value the statistical error from having
-estimated the parameters, the Monte Carlo error, the bias of the time grid, and an interval.
+Finds the value of \code{functional} under \code{fit}, and reports beside it the statistical error from
+having estimated the parameters, the Monte Carlo error, the bias of the grid, and an interval.
 }
+\section{Solvers}{
+
+\code{"transform"} inverts a characteristic function: single draws, sums of claims, terms at a date in
+Levy and affine models, bonds, and ruin over an infinite horizon. \code{"grid"} solves the backward
+equation of a model with one state: barriers, stops, bonds, quantiles, ruin and capital. Both
+give about five digits. Their \code{mc_se} is 0, and \code{grid_bias} is their own error. \code{"monte_carlo"}
+takes everything else, and any term on which another solver misses its tolerance.
+}
+
 \section{Paths and steps}{
 
 By default both grow until \code{mc_se} and \code{abs(grid_bias)} are each at most \code{tolerance}. They also
-go on until \code{stat_se} has a Monte Carlo error under 1.5\% or, with known parameters, until each
-derivative has one under 4\%. An estimate that can't be told from zero is taken to 0.01\% of the
-spread over paths. The budget is 1.5e11 engine instructions, about ten seconds of one core, for
+go on until \code{stat_se} has a Monte Carlo error under 1.5\% (4\% where that is costly) or, with known
+parameters, until each derivative has one under 4\%. An estimate that can't be told from zero is
+taken to 0.01\% of the spread over paths.
+
+The budget is 1.5e11 engine instructions, about ten seconds of one core, for
 each start and measure; \code{options(mcerror.budget = )} changes it. An answer that misses a goal
 warns.
 
@@ -103,7 +115,9 @@ scheme is exact.
 crossed between steps. For another comparison at the horizon, the rate at which paths cross it is
 read from those that end near it, in a kernel that narrows as paths are added. A parameter that
 moves a jump inside the path gets central differences on common random numbers, and so do all
-parameters if paths reach zero so often that their derivatives have no usable variance.
+parameters if paths reach zero so often that their derivatives have no usable variance. A
+gradient that the formulas do not prove valid is checked against differences, which replace it
+if they disagree.
 }
 
 \section{Intervals}{

@@ -3,7 +3,6 @@
 
 pick_one <- function(choices) choices[[sample.int(length(choices), 1)]]
 
-log_uniform <- function(low, high) exp(stats::runif(1, log(low), log(high)))
 
 fill_in <- function(expr, values) do.call(substitute, list(expr, values))
 
@@ -328,7 +327,7 @@ draw_problem <- function() {
       quote(x)
     } else {
       pick_one(c(
-        alist(x, x, x, maximum(x), average(x), average(maximum(x))),
+        as.list(expression(x, x, x, maximum(x), average(x), average(maximum(x)))),
         bquote(average(x, .(dates))),
         bquote(maximum(x, .(dates)))
       ))

@@ -14,7 +14,9 @@ test_that("each law's density and tail are those of stats and actuar, far into b
     invgauss = c(mean = 2, shape = 900),
     pois = c(lambda = 3e4),
     nbinom = c(size = 1001, mu = 50),
-    nbinom = c(size = 0.1, mu = 4e3)
+    nbinom = c(size = 0.1, mu = 4e3),
+    student = c(mean = 1, sd = 2, df = 4.5),
+    binom = c(size = 300, prob = 0.3)
   )
   cases <- c(example_laws, others)
   expect_setequal(names(cases), names(law_table))

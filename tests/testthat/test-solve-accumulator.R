@@ -9,13 +9,14 @@ test_that("merged batches have the means and the scatter of all their paths", {
   expect_equal(summary$se, apply(paths, 2, sd) / sqrt(200))
 })
 
-test_that("extrapolation removes an error of the declared order, and reports the next", {
+test_that("extrapolation removes an error of the declared order, and bounds the rest", {
   on_grids <- function(error) {
     lapply(c(1, 2, 4), function(h) new_batch(rep(1, 32), matrix(5 + error(h), 32), 0))
   }
   first <- cpp_summarise(on_grids(function(h) 0.1 * h + 1e-3 * h^2), 1, FALSE)
   expect_equal(first$mean - 5, -2e-3)
-  expect_equal(first$bias, -2e-3)
+  # The extrapolated value moves by 0.006, and the grids' changes are 0.212 and 0.103.
+  expect_equal(first$bias, -0.006 / (0.212 / 0.103 - 1))
   expect_equal(cpp_summarise(on_grids(function(h) 0.1 * h^2), 2, FALSE)$mean, 5)
 })
 

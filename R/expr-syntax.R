@@ -7,8 +7,9 @@
 #'
 #' @section Names:
 #' In a model, `x` is the state, `t` is time and `pi` is the constant. Every other name is a
-#' parameter, whatever the workspace holds. In a functional a name is the state, else a parameter,
-#' else a number in the formula's environment.
+#' parameter, whatever the workspace holds. In a functional a name is the state, a parameter, or a
+#' number in the formula's environment. If it is both of the last two, say which with `.model$name`
+#' or `.env$name`.
 #'
 #' @section Functions:
 #' Arithmetic, comparisons, `&`, `|`, `!`, `ifelse`, `pmax`, `pmin`, `abs`, `sqrt`, `exp`, `log`,

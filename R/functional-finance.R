@@ -3,7 +3,8 @@
 #' `risk_neutral()` replaces the drift of `x` so that it grows at `rate - dividend`, and discounts
 #' the functional at `rate` from its horizon, or from the time that it stops. All other parameters
 #' stay as fitted. `bond_price()` is the mean of `exp(-integral(x))` for a short rate `x`, under the
-#' fitted drift minus `risk_premium` times the diffusion.
+#' fitted drift minus `risk_premium` times the diffusion. The short rate is a decimal: a start that
+#' looks like a percentage is refused, unless it is given as `x0 = I(value)`.
 #'
 #' @param functional A functional, such as one from [expected_value()], or a named list of them.
 #' @param rate,dividend Numeric vectors: continuously compounded rates, as decimals.

@@ -4,6 +4,7 @@
 #' * `mcerror.resamples`: the number of refits in a bootstrap interval. By default, 999.
 #' * `mcerror.instruction_set`: `"avx512"`, `"avx2"` or `"baseline"`. By default, the fastest that
 #'   the processor has. Results agree across the sets to rounding.
+#' @seealso [mcerror_data] for how data are read, and [mcerror_session] for seeds and workers.
 #' @importFrom Rcpp loadModule
 #' @importFrom RcppParallel RcppParallelLibs
 #' @importFrom rlang %||%

@@ -5,7 +5,7 @@ library(mcerror)
 options(mcerror.threads = 1, cli.progress_show_after = 1e6)
 here <- dirname(sub("^--file=", "", grep("^--file=", commandArgs(), value = TRUE)))
 helpers <- new.env(parent = asNamespace("mcerror"))
-for (file in c("helper-answer.R", "helper-generative.R")) {
+for (file in c("helper-draws.R", "helper-answer.R", "helper-generative.R")) {
   sys.source(file.path(here, "..", "tests", "testthat", file), helpers)
 }
 

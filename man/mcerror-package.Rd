@@ -18,6 +18,9 @@ the processor has. Results agree across the sets to rounding.
 }
 }
 
+\seealso{
+\link{mcerror_data} for how data are read, and \link{mcerror_session} for seeds and workers.
+}
 \author{
 \strong{Maintainer}: The mcerror authors \email{maintainers@users.noreply.mcerror.example}
 

@@ -10,8 +10,9 @@ compiled for the engine and differentiated exactly; R never evaluates them.
 \section{Names}{
 
 In a model, \code{x} is the state, \code{t} is time and \code{pi} is the constant. Every other name is a
-parameter, whatever the workspace holds. In a functional a name is the state, else a parameter,
-else a number in the formula's environment.
+parameter, whatever the workspace holds. In a functional a name is the state, a parameter, or a
+number in the formula's environment. If it is both of the last two, say which with \code{.model$name}
+or \code{.env$name}.
 }
 
 \section{Functions}{

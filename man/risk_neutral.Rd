@@ -25,7 +25,8 @@ A functional, for \code{\link[=mc_error]{mc_error()}}.
 \code{risk_neutral()} replaces the drift of \code{x} so that it grows at \code{rate - dividend}, and discounts
 the functional at \code{rate} from its horizon, or from the time that it stops. All other parameters
 stay as fitted. \code{bond_price()} is the mean of \code{exp(-integral(x))} for a short rate \code{x}, under the
-fitted drift minus \code{risk_premium} times the diffusion.
+fitted drift minus \code{risk_premium} times the diffusion. The short rate is a decimal: a start that
+looks like a percentage is refused, unless it is given as \code{x0 = I(value)}.
 }
 \examples{
 stock <- as_fit(gbm_model(), c(mu = 0.08, sigma = 0.2))

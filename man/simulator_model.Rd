@@ -39,9 +39,9 @@ the one draw that chooses a \code{seed} if you give none.
 
 \section{Gradients}{
 
-Derivatives are central differences on common random numbers. A step starts at 5\% of the
-parameter, and shrinks until it moves no term by more than a tenth of its mean absolute
-deviation. Draws by inversion, as in \code{qgamma(runif(n), shape)}, stay in step as the parameters
+Derivatives are central differences on common random numbers. A step is set by how far it moves
+the terms, and is halved until halving no longer changes the derivative.
+Draws by inversion, as in \code{qgamma(runif(n), shape)}, stay in step as the parameters
 move, and so need fewer paths than draws by rejection, as in \code{rgamma()}.
 }
 

@@ -185,7 +185,8 @@ Growth read_growth(const double* sizes, const double* places, std::size_t count)
   if (end == count || rise < 1.1 * earlier) return {std::round(power * 1e6) / 1e6, 0};
   // A power that multiplies the exponential cancels from the difference of the two steps.
   const double rate = (rise - earlier) / places[end - 3];
-  return {kInfinity, rise > 2.2 * earlier ? kInfinity : rate};
+  if (rise > 2.2 * earlier) return {kInfinity, kInfinity};
+  return {kInfinity, rate};
 }
 
 }  // namespace mcerror

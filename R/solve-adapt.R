@@ -58,6 +58,7 @@ adapt <- function(run, sampler, theta, goal) {
     goal["tolerance"] <- list(tolerance[run$sample$rows])
     verdict <- judge_sample(run$sample, theta, goal, max(cost * wanted / budget, is_crowd))
     stays <- !rep_len(sampler$defers(run, verdict, goal), length(verdict$shortfall))
+    run$has_gradient <- is.null(goal$paths) && all(verdict$excess[stays, "gradient"] <= 1)
     finer <- if (any(verdict$too_coarse[stays]) && 2 * cost * wanted <= left) sampler$refine(run)
     more <- goal$paths %||%
       next_paths(wanted, verdict$shortfall[stays], left / cost, budget / cost, run$sobol)

@@ -112,7 +112,7 @@ with_known_errors <- function(sample, run) {
   }
   # A difference across a step is uncertain by a path, even where every group gives the same.
   for (j in which(run$plan$differenced & !run$plan$is_proved)) {
-    one_path <- sample$sd[, 1] * max(abs(run$stencils[[j]]$weights)) / run$paths
+    one_path <- sample$sd[, 1] * max(abs(run$stencils[[j]]$weights)) / run$differenced_paths
     sample$se[, j + 1] <- pmax.int(sample$se[, j + 1], one_path)
   }
   if (!is.null(run$plan$heights)) {
@@ -191,6 +191,9 @@ extend_run <- function(run, paths) {
     path_draw_of(run, min(size, paths - first), first)
   })
   task <- restart(run)
+  # Differences cost two runs each. Once they meet their goal, further paths are for the value
+  # alone.
+  task$kept <- if (isTRUE(run$has_gradient) && run$paths > 0) run$batches
   if (length(draws) > 1 && has_workers()) {
     task$settings$threads <- 1L
     task["report"] <- list(NULL)
@@ -201,6 +204,9 @@ extend_run <- function(run, paths) {
     batches <- Map(merge_batches, batches, piece)
   }
   flags <- function(name) any(vapply(unlist(pieces, recursive = FALSE), `[[`, NA, name))
+  if (is.null(task$kept)) {
+    run$differenced_paths <- paths
+  }
   run[c("batches", "paths", "exploded", "has_noise")] <- list(
     batches,
     paths,
@@ -220,13 +226,14 @@ run_piece <- function(draw, run, costs, whole) {
       }
     }
     run$settings["progress"] <- list(progress)
-    run_grid(run, span, draw)
+    run_grid(run, span, draw, run$kept[[k]])
   })
 }
 
 # The batch of the terms' values and derivatives on one grid. With kernels, further columns have
-# what halving their bandwidths does to the derivatives.
-run_grid <- function(run, span, draw) {
+# what halving their bandwidths does to the derivatives. Differences that are `kept` from an earlier
+# batch have its groups' means, which merging then leaves as they were.
+run_grid <- function(run, span, draw, kept = NULL) {
   plan <- run$plan
   count <- length(run$terms$row)
   grid <- part_grid(run, plan$main, span, with_halved_kernels(run))
@@ -244,10 +251,11 @@ run_grid <- function(run, span, draw) {
   }
   for (j in which(plan$differenced)) {
     columns <- j * count + seq_len(count)
-    batch$means[, columns] <- apply_stencil(run$stencils[[j]], function(shift) {
-      values <- shifted_values(run, shift * (seq_along(run$se) == j))
-      average_part(run, part, grid, draw, values = values)$means
-    })
+    batch$means[, columns] <- kept$means[, columns] %||%
+      apply_stencil(run$stencils[[j]], function(shift) {
+        values <- shifted_values(run, shift * (seq_along(run$se) == j))
+        average_part(run, part, grid, draw, values = values)$means
+      })
     batch$scatter[columns] <- NA
   }
   batch

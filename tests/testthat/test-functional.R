@@ -134,3 +134,14 @@ test_that("the model's clock goes on from the record's end, and the functional's
   answer <- mc_error(fit, list(expected_value(~t, 2), expected_value(~ .model$t, 2)), seed = 1)
   expect_equal(unname(coef(answer)), c(2, 1974))
 })
+
+test_that("differences that have met their goal stay right while the value takes more paths", {
+  ask <- function(...) {
+    term <- probability(~ x > at(x, 0.5), 1)
+    mc_error(known_motion, term, x0 = 0, gradient = "difference", sampling = "plain", seed = 1, ...)
+  }
+  answer <- ask(tolerance = 3e-4)
+  z <- 0.5 * sqrt(0.5)
+  expect_figures(answer, c(pnorm(z), dnorm(z) * c(sqrt(0.5), -z)), coef(known_motion), 1)
+  expect_gt(min(answer$gradient_se / ask(paths = answer$paths)$gradient_se), 1.5)
+})
